@@ -1,0 +1,1 @@
+"""The packaged Hydra configuration; every default of a study is written here."""

@@ -1,0 +1,1 @@
+"""A stored study, told in the terminal, in HTML and in Markdown."""

@@ -1,0 +1,1 @@
+"""A study: plan the runs, measure them, store them and judge them."""
