@@ -1,0 +1,20 @@
+# How a table is read. Null or an empty list leaves the choice to trainpick.
+sheet: null           # a workbook's sheet, by name or by number from 1
+separator: null       # comma, semicolon, tab, pipe, space (any run of them), or one character
+decimal: null         # point or comma
+header: null          # true, false, or the header's row counted from 1
+missing: []           # more markers of missing values, such as [-200, refused]
+day_first: null       # true if 01/02/2024 is the first of February
+match_case: null      # true if Red and red are different categories
+
+# Columns whose role is not to be inferred: by name, or by number when there is no header.
+numeric: []
+categorical: []
+date: []
+ignore: []
+
+max_categories: null  # how many of a column's commonest categories get an input
+
+# The size of a generated built-in problem.
+rows: null
+inputs: null

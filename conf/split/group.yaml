@@ -1,0 +1,7 @@
+# Rows of one group, such as a patient, stay in one part.
+defaults:
+  - random
+  - _self_
+
+method: group
+column: null  # required

@@ -1,0 +1,64 @@
+"""`trainpick inspect`: show how a table is understood."""
+
+import json
+from typing import Any
+
+from harness.cli.arguments import Parser
+
+_EXAMPLES = """\
+examples:
+  trainpick inspect houses.csv --target price
+  trainpick inspect sensors.csv 'data.missing=[-200]' 'data.ignore=[site]' task=regression
+"""
+
+
+def main(arguments: list[str]) -> int:
+    parser = Parser("inspect", _EXAMPLES)
+    parser.add_argument("table", metavar="TABLE", help="text, a workbook, Parquet or NumPy")
+    parser.add_argument(
+        "overrides", nargs="*", default=[], metavar="KEY=VALUE", help="task or data.*, as for run"
+    )
+    parser.add_argument(
+        "--target",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="a column to predict (default: the last); repeat it for several",
+    )
+    parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
+    given = parser.parse_intermixed_args(arguments)
+
+    from harness.data.overrides import parse_overrides
+    from harness.data.table import load_table
+
+    options, others = parse_overrides(given.overrides, ["task"])
+    description = load_table(given.table, given.target, others.get("task"), options).describe()
+    if given.json:
+        print(json.dumps(description, indent=2))
+    else:
+        _show(description)
+    return 0
+
+
+def _show(description: dict[str, Any]) -> None:
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    from harness.data.cells import counted, listed
+
+    console = Console(markup=False, emoji=False, highlight=False)
+
+    def printable(text: str) -> str:
+        visible = "".join(letter if letter.isprintable() else "?" for letter in text)
+        return visible.encode(console.encoding, "backslashreplace").decode(console.encoding)
+
+    names, missing = Column("column", overflow="fold"), Column("missing", justify="right")
+    table = Table(names, "role", missing, Column("", overflow="fold"), box=None, pad_edge=False)
+    for column in description["columns"]:
+        cells = column["name"], column["role"], f"{column['missing']:,}", column["detail"]
+        table.add_row(*map(printable, cells), style="dim" if column["role"] == "ignored" else None)
+    rows, targets = counted(description["rows"], "row"), listed(description["targets"])
+    console.print(printable(f"{rows}; {description['task']} of {targets}"), end="\n\n")
+    console.print(table)
+    if description["notes"]:
+        console.print("", *map(printable, description["notes"]), sep="\n", soft_wrap=True)

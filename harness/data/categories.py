@@ -1,0 +1,103 @@
+"""Cells as categories, with the spellings of one category brought together."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from harness.data.cells import MISSING, Cells, cell_text, distinct, tidy
+
+Label: TypeAlias = str | int | float | bool
+
+_DECIMAL = re.compile(r"([+-]?\d+)[.,](\d*?)0*")
+_NUMBER = re.compile(r"-?(0|[1-9]\d*)([.,]\d+)?")
+_SHORT_ANSWERS = {"y", "n", "t", "f", "m", "no", "ok"}
+
+
+@dataclass(frozen=True)
+class Categories:
+    """A column read as categories. `values` holds places in `labels`, and NaN where missing."""
+
+    values: np.ndarray
+    labels: tuple[Label, ...]
+    merged: tuple[str, str] | None = None  # two spellings that were taken for one category
+
+
+def read_categories(
+    cells: Cells,
+    markers: Collection[str] = (),
+    match_case: bool | None = None,
+    untyped: bool = False,
+) -> Categories:
+    """The sorted categories, each under its commonest spelling.
+
+    With `untyped`, for the text of a file, labels that are all numbers are given as numbers.
+    """
+    spellings, places = _spellings(cells)
+    keys = [_key(spelling) for spelling in spellings]
+    absent = {*MISSING, *map(_key, markers)}
+    # Among codes such as EU and AS, NA is North America.
+    if all(re.fullmatch("[A-Z]{2}|", key) for key in keys) and len(keys) > 2:
+        absent -= {"na"}.difference(markers)
+    present = [place for place, key in enumerate(keys) if key.casefold() not in absent]
+    if not (_case_matters([keys[p] for p in present]) if match_case is None else match_case):
+        keys = [key.casefold() for key in keys]
+
+    counts = np.bincount(places, minlength=len(keys))
+    labels: dict[str, Label] = {}
+    merged = None
+    for place in sorted(present, key=lambda place: (-counts[place], str(spellings[place]))):
+        label = labels.setdefault(keys[place], spellings[place])
+        if _key(label) != _key(spellings[place]):
+            merged = (str(label), str(spellings[place]))
+    if untyped and all(_NUMBER.fullmatch(key) for key in labels):
+        labels = {key: float(key) if "." in key else int(key) for key in labels}
+    is_text = any(isinstance(label, str) for label in labels.values())
+    ordered = sorted(labels) if is_text else sorted(labels, key=lambda key: float(labels[key]))
+    codes = {key: code for code, key in enumerate(ordered)}
+    values = np.full(len(keys), np.nan)
+    values[present] = [codes[keys[place]] for place in present]
+    return Categories(values[places], tuple(labels[key] for key in ordered), merged)
+
+
+def codes_among(cells: Cells, labels: Sequence[Label]) -> np.ndarray:
+    """Each cell's place in `labels`, or NaN. An exact spelling goes before a loose one."""
+    exact = {_key(label): code for code, label in enumerate(labels)}
+    loose = {_loosely(key): code for key, code in exact.items()}
+    spellings, places = _spellings(cells)
+    codes = [exact.get(key, loose.get(_loosely(key), np.nan)) for key in map(_key, spellings)]
+    return np.array(codes, float)[places]
+
+
+def _spellings(cells: Cells) -> tuple[list[Label], np.ndarray]:
+    if not isinstance(cells, np.ndarray):
+        words, places = distinct(cells)
+        return [tidy(word) for word in words.to_pylist()], places
+    places, values = pd.factorize(cells, use_na_sentinel=False)
+    if cells.dtype.kind == "f":
+        # Through text, so that float32's 0.1 is 0.1; infinities count as missing.
+        finite = [float(str(value)) if np.isfinite(value) else np.nan for value in values]
+        return [int(value) if value.is_integer() else value for value in finite], places
+    return (list(map(str, values)) if cells.dtype.kind == "M" else values.tolist()), places
+
+
+def _key(label: Label) -> str:
+    """One text for 2, 2.0 and `2,00`."""
+    text = cell_text(label)
+    number = _DECIMAL.fullmatch(text)
+    return f"{number[1]}.{number[2]}".removesuffix(".") if number else text
+
+
+def _loosely(key: str) -> str:
+    """Spreadsheets change case, drop leading zeros and turn 1 into TRUE."""
+    folded = key.casefold()
+    return {"true": "1", "false": "0"}.get(folded, re.sub(r"^0+(?=\d+$)", "", folded))
+
+
+def _case_matters(keys: list[str]) -> bool:
+    """Whether these are short codes, such as letters or the genotypes AA, Aa and aa."""
+    folded = {key.casefold() for key in keys}
+    return all(len(key) <= 2 for key in keys) and not folded <= _SHORT_ANSWERS

@@ -1,0 +1,209 @@
+"""Between the user's values and a network's, fitted on training rows and stored with the model."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import DTypeLike
+
+from harness.data.block import Block
+from harness.data.categories import Label
+from harness.data.columns import ColumnReader, Form
+from harness.data.features import Feature, fit_features, moments, standardized
+from harness.data.matching import match_columns
+from harness.data.options import AUTO, DataOptions
+from harness.data.sources import read_source
+from harness.data.table import DEFAULT_MAX_CATEGORIES, Table
+from harness.errors import InputError
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """Imputes, scales and encodes inputs, and turns outputs back into the user's terms."""
+
+    features: list[Feature]
+    targets: list[Feature]
+    # Of the original table: every column's name, whether it had a header, its missing markers.
+    columns: list[str]
+    has_header: bool
+    missing: tuple[str, ...]
+
+    @classmethod
+    def fit(cls, table: Table, training_rows: np.ndarray) -> "Encoder":
+        """Learn means, scales, categories and cycles from `training_rows` and no others."""
+        rows = _places(table, training_rows)
+        if table.task == "classification":
+            targets = [Feature(column.form) for column in table.target_columns]
+        else:
+            means, deviations = moments([_target_values(table, rows)], has_gaps=False)
+            targets = [
+                standardized(column.form, mean, deviation or abs(mean) or 1)
+                for column, mean, deviation in zip(
+                    table.target_columns, means, deviations, strict=True
+                )
+            ]
+        most = table.options.max_categories or DEFAULT_MAX_CATEGORIES
+        features = fit_features(table.inputs, table.block, rows, most)
+        names = [entry.name for entry in table.entries]
+        return cls(features, targets, names, table.has_header, table.options.missing)
+
+    @cached_property
+    def input_names(self) -> list[str]:
+        """The network's inputs: the standardized columns, then categories and cycles."""
+        names = [self.features[place].form.name for place in self._scaled]
+        return names + [name for feature in self.features for name in feature.extra_names]
+
+    @property
+    def classes(self) -> tuple[tuple[Label, ...], ...]:
+        """Each target's labels; empty for regression."""
+        return tuple(target.form.labels for target in self.targets if target.form.labels)
+
+    @property
+    def heads(self) -> tuple[int, ...]:
+        """Each target's number of outputs, which for two classes is one; empty for regression."""
+        return tuple(1 if len(labels) == 2 else len(labels) for labels in self.classes)
+
+    def inputs(self, table: Table, rows: np.ndarray | slice, dtype: DTypeLike) -> np.ndarray:
+        """The network's inputs for some rows of the table that it was fitted on."""
+        recodings = {}
+        for place, (form, feature) in enumerate(zip(table.inputs, self.features, strict=True)):
+            if form.labels != feature.form.labels:
+                known = {label: code for code, label in enumerate(feature.form.labels)}
+                recodings[place] = np.array([*(known.get(x, np.nan) for x in form.labels), np.nan])
+        return self._encode(table.block, _places(table, rows), dtype, recodings)
+
+    def outputs(self, table: Table, rows: np.ndarray | slice, dtype: DTypeLike) -> np.ndarray:
+        """What the network should give for those rows: standardized, 0/1 or one-hot."""
+        values = _target_values(table, _places(table, rows))
+        if not self.heads:
+            means, deviations = _scales(self.targets)
+            return ((values - means) / deviations).astype(dtype)
+        out = np.zeros((len(values), sum(self.heads)), dtype)
+        for codes, head in zip(values.T, self._by_head(out), strict=True):
+            if head.shape[1] == 1:
+                head[:, 0] = codes
+            else:
+                head[np.arange(len(head)), codes.astype(int)] = 1
+        return out
+
+    def read_inputs(
+        self, source: Any, dtype: DTypeLike, options: DataOptions | None = None
+    ) -> np.ndarray:
+        """The network's inputs for each row of a new path, DataFrame or array."""
+        options = options or AUTO
+        forms = [feature.form for feature in self.features]
+        settled: dict[str, Any] = {"missing": self.missing + options.missing}
+        if not self.has_header and all(form.kind == "categorical" for form in forms):
+            settled["header"] = options.header or False
+        options = options.model_copy(update=settled)
+        raw = read_source(source, options, self.columns if self.has_header else ())
+        names, targets = [form.name for form in forms], [t.form.name for t in self.targets]
+        positions = match_columns(raw, names, targets, self.columns, self.has_header)
+        reader = ColumnReader(raw, options)
+        if raw.matrix is not None and all(form.kind == "numeric" for form in forms):
+            block = Block(raw.matrix, np.array(positions), markers=reader.marker_numbers)
+        else:
+            block = Block.stacked(list(map(reader.read_as, positions, forms)))
+        return self._encode(block, np.arange(len(block)), dtype, {})
+
+    def decode(self, values: np.ndarray, probabilities: bool = False) -> pd.DataFrame:
+        """Standardized outputs in the user's units, or probabilities as the user's labels."""
+        values = np.asarray(values, float)
+        suffixes = [f"_{t.form.name}" if len(self.targets) > 1 else "" for t in self.targets]
+        if not self.heads:
+            if probabilities:
+                raise InputError("a regression model has no class probabilities")
+            means, deviations = _scales(self.targets)
+            names = [f"prediction{suffix}" for suffix in suffixes]
+            return pd.DataFrame(values * deviations + means, columns=names)
+        predictions, chances = {}, {}
+        for suffix, labels, head in zip(suffixes, self.classes, self._by_head(values), strict=True):
+            full = np.hstack([1 - head, head]) if head.shape[1] == 1 else head
+            predictions[f"prediction{suffix}"] = pd.Index(labels)[full.argmax(axis=1)]
+            for label, chance in zip(labels, full.T, strict=True):
+                chances[f"probability{suffix}_{label}"] = chance
+        return pd.DataFrame(predictions | chances if probabilities else predictions)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data for JSON, which every later release must still read."""
+        return {
+            "format": FORMAT,
+            "inputs": [_stored(feature) for feature in self.features],
+            "targets": [_stored(target) for target in self.targets],
+            "columns": list(self.columns),
+            "has_header": self.has_header,
+            "missing": list(self.missing),
+        }
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> "Encoder":
+        try:
+            if stored["format"] > FORMAT:
+                raise InputError("the model was saved by a later trainpick; upgrade to read it")
+            return cls(
+                features=[_restored(**feature) for feature in stored["inputs"]],
+                targets=[_restored(**target) for target in stored["targets"]],
+                columns=list(stored["columns"]),
+                has_header=stored["has_header"],
+                missing=tuple(stored["missing"]),
+            )
+        except (KeyError, TypeError) as error:
+            raise InputError(f"the model's preprocessing is damaged ({error})") from None
+
+    @cached_property
+    def _scaled(self) -> list[int]:
+        return [p for p, feature in enumerate(self.features) if feature.form.kind != "categorical"]
+
+    def _by_head(self, outputs: np.ndarray) -> list[np.ndarray]:
+        return np.split(outputs, np.cumsum(self.heads)[:-1], axis=1)
+
+    def _encode(
+        self, block: Block, rows: np.ndarray, dtype: DTypeLike, recodings: dict[int, np.ndarray]
+    ) -> np.ndarray:
+        means, deviations = _scales([self.features[place] for place in self._scaled])
+        factors = np.divide(1, deviations, out=np.zeros_like(deviations), where=deviations > 0)
+        out = np.zeros((len(rows), len(self.input_names)), dtype)
+        for places, chunk in block.chunks(rows):
+            scaled = chunk if len(means) == chunk.shape[1] else chunk[:, self._scaled]
+            scaled -= means
+            scaled *= factors
+            if block.has_gaps:
+                scaled[np.isnan(scaled)] = 0
+            out[places, : len(means)] = scaled
+        start = len(means)
+        for place, feature in enumerate(self.features):
+            if feature.form.kind != "numeric":
+                values, stop = block.column(place, rows), start + len(feature.extra_names)
+                if place in recodings:
+                    values = recodings[place][np.nan_to_num(values, nan=-1).astype(int)]
+                feature.write_extras(values, out[:, start:stop])
+                start = stop
+        return out
+
+
+def _places(table: Table, rows: np.ndarray | slice) -> np.ndarray:
+    return np.arange(*rows.indices(table.rows)) if isinstance(rows, slice) else np.asarray(rows)
+
+
+def _target_values(table: Table, rows: np.ndarray) -> np.ndarray:
+    return np.stack([column.values[rows] for column in table.target_columns], axis=1, dtype=float)
+
+
+def _scales(features: list[Feature]) -> tuple[np.ndarray, np.ndarray]:
+    return np.array([f.mean for f in features]), np.array([f.deviation for f in features])
+
+
+def _stored(feature: Feature) -> dict[str, Any]:
+    scale = {"mean": feature.mean, "deviation": feature.deviation, "cycles": list(feature.cycles)}
+    return asdict(feature.form) | {"labels": list(feature.form.labels)} | scale
+
+
+def _restored(
+    mean: float, deviation: float, cycles: list[str], labels: list[Label], **form: Any
+) -> Feature:
+    return Feature(Form(labels=tuple(labels), **form), mean, deviation, tuple(cycles))

@@ -1,0 +1,28 @@
+"""Any table as a DataFrame, with no targets or roles."""
+
+import os
+
+import numpy as np
+import pandas as pd
+
+from harness.data.columns import ColumnReader
+from harness.data.options import AUTO, DataOptions
+from harness.data.sources import read_source
+
+
+def read_frame(path: str | os.PathLike[str], options: DataOptions = AUTO) -> pd.DataFrame:
+    """Columns of numbers as floats, with NaN for blanks; every other column as text.
+
+    A column with even one cell that is not a number stays text, so that nothing is lost.
+    """
+    raw = read_source(path, options)
+    reader = ColumnReader(raw, options)
+    columns = {}
+    for position in raw.occupied:
+        cells = raw.columns[position]
+        if (values := reader.only_numbers(position)) is not None:
+            columns[raw.names[position]] = values.astype(float)
+        else:
+            words = cells if isinstance(cells, np.ndarray) else cells.to_pylist()
+            columns[raw.names[position]] = np.array([str(word).strip() for word in words], object)
+    return pd.DataFrame(columns)

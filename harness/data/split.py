@@ -1,0 +1,171 @@
+"""Training, selection and test rows, drawn from a seed and a repeat's number alone."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from harness.data.cells import counted, fold, shown
+from harness.data.columns import Column
+from harness.data.options import SplitOptions
+from harness.data.table import Table
+from harness.errors import InputError
+
+TRAINING, SELECTION, TEST = range(3)
+_PART_NAMES = ("training", "selection", "test")
+_GIVEN_PARTS = {
+    **dict.fromkeys(("train", "training"), TRAINING),
+    **dict.fromkeys(("selection", "validation", "valid", "val", "dev"), SELECTION),
+    **dict.fromkeys(("test", "testing", "holdout"), TEST),
+}
+
+
+@dataclass(frozen=True)
+class Split:
+    """Places among a table's rows, each part in rising order."""
+
+    training: np.ndarray
+    selection: np.ndarray
+    test: np.ndarray
+
+
+def reserved_columns(options: SplitOptions) -> tuple[str, ...]:
+    """The columns that `load_table` must keep for this way of splitting."""
+    return () if options.column is None else (options.column,)
+
+
+def split_rows(table: Table, options: SplitOptions, seed: int, repeat: int) -> Split:
+    """Divide the rows, so that no part is empty and the training rows have every class."""
+    if table.rows < 3:
+        raise InputError(f"{counted(table.rows, 'row')} cannot be split in three; more are needed")
+    random = np.random.default_rng([seed % 2**64, repeat])
+    key = None if options.column is None else table.reserved_column(options.column)
+    if options.method == "time":
+        parts = _by_time(table.rows, key, options)
+    elif key is None:
+        parts = _at_random(table, np.arange(table.rows), options.selection, options.test, random)
+    elif options.method == "group":
+        parts = _by_group(table, key, options, random)
+    else:
+        parts = _as_given(table, key, options, random)
+    rows = [np.flatnonzero(parts == part) for part in (TRAINING, SELECTION, TEST)]
+    for name, part in zip(_PART_NAMES, rows, strict=True):
+        if not len(part):
+            cause = f"too few different values of {shown(key.form.name)}" if key else "too few rows"
+            raise InputError(f"split={options.method} leaves no {name} rows: there are {cause}")
+    for column in _classes(table):
+        if len(absent := _absent_classes(column, parts)):
+            raise InputError(
+                f"with split={options.method} no training row has the class "
+                f"{shown(column.form.labels[absent[0]])} of {shown(column.form.name)}"
+            )
+    return Split(*rows)
+
+
+def _classes(table: Table) -> list[Column]:
+    return table.target_columns if table.task == "classification" else []
+
+
+def _absent_classes(column: Column, parts: np.ndarray) -> np.ndarray:
+    counts = np.bincount(column.values[parts == TRAINING], minlength=len(column.form.labels))
+    return np.flatnonzero(counts == 0)
+
+
+def _at_random(
+    table: Table, rows: np.ndarray, selection: float, test: float, random: np.random.Generator
+) -> np.ndarray:
+    """Parts for `rows`, with each class in proportion. All other rows are test rows."""
+    strata = np.zeros(len(rows), int)
+    for column in _classes(table):
+        combined = strata * len(column.form.labels) + column.values[rows]
+        strata = np.unique(combined, return_inverse=True)[1]
+    order = random.permutation(len(rows))
+    order = order[np.argsort(strata[order], kind="stable")]
+    sizes = np.bincount(strata)
+
+    tests, selections = (_shares(sizes, fraction, random) for fraction in (test, selection))
+    # A class of three rows or more, however rare, has a row in each part.
+    is_ample = sizes >= 3 if len(_classes(table)) <= 1 else np.zeros(len(sizes), bool)
+    tests = np.clip(tests, is_ample * (test > 0), sizes - 2 * is_ample)
+    selections = np.clip(selections, is_ample, sizes - tests - is_ample)
+    counts = np.column_stack([sizes - selections - tests, selections, tests]).ravel()
+    parts = np.full(table.rows, TEST)
+    parts[rows[order]] = np.repeat(np.tile([TRAINING, SELECTION, TEST], len(sizes)), counts)
+    for column in _classes(table):
+        for label in _absent_classes(column, parts):
+            if len(members := rows[column.values[rows] == label]):
+                parts[random.choice(members)] = TRAINING
+    return parts
+
+
+def _shares(sizes: np.ndarray, fraction: float, random: np.random.Generator) -> np.ndarray:
+    """Whole shares of `sizes` that add up to the fraction; chance rounds each up or down."""
+    order = random.permutation(len(sizes))
+    shares = np.empty_like(sizes)
+    shares[order] = np.diff(np.round(np.cumsum(sizes[order]) * fraction), prepend=0)
+    return shares
+
+
+def _in_order(sizes: np.ndarray, options: SplitOptions) -> np.ndarray:
+    """Parts for whole lots of rows, taken in order, each as near its fraction as can be."""
+    middles = (np.cumsum(sizes) - sizes / 2) / sizes.sum()
+    first, second = np.searchsorted(
+        middles, [1 - options.selection - options.test, 1 - options.test]
+    )
+    first = max(1, min(first, len(sizes) - 2))
+    second = max(first + 1, min(second, len(sizes) - 1))
+    return np.searchsorted([first, second], np.arange(len(sizes)), side="right")
+
+
+def _by_time(rows: int, key: Column | None, options: SplitOptions) -> np.ndarray:
+    """The earliest rows train and the latest test; rows of one moment stay together."""
+    if key and key.form.kind == "categorical":
+        raise InputError(f"split=time needs dates or numbers, and {shown(key.form.name)} is text")
+    times = _complete(key) if key else np.arange(rows)
+    _, moments, sizes = np.unique(times, return_inverse=True, return_counts=True)
+    return _in_order(sizes, options)[moments]
+
+
+def _by_group(
+    table: Table, key: Column, options: SplitOptions, random: np.random.Generator
+) -> np.ndarray:
+    _, groups, sizes = np.unique(_complete(key), return_inverse=True, return_counts=True)
+    order = random.permutation(len(sizes))
+    # The first group to have each class goes to the front, among the training groups.
+    ranks = np.argsort(order)[groups]
+    is_needed = np.zeros(len(sizes), bool)
+    parts = _in_order(sizes[order], options)[ranks]
+    if any(len(_absent_classes(column, parts)) for column in _classes(table)):
+        for column in _classes(table):
+            firsts = np.full(len(column.form.labels), len(sizes))
+            np.minimum.at(firsts, column.values, ranks)
+            is_needed[firsts] = True
+        order = order[np.argsort(~is_needed, kind="stable")]
+    parts = _in_order(sizes[order], options)
+    parts[: is_needed.sum()] = TRAINING
+    return parts[np.argsort(order)[groups]]
+
+
+def _as_given(
+    table: Table, key: Column, options: SplitOptions, random: np.random.Generator
+) -> np.ndarray:
+    """The user's parts. If they have no selection rows, those are drawn from the training rows."""
+    names = [fold(str(label)) for label in key.form.labels]
+    for name in names or [f"{key.values[0]:g}"]:
+        if name not in _GIVEN_PARTS:
+            raise InputError(
+                f"split=given needs train, selection (or validation) or test in every row of "
+                f"{shown(key.form.name)}, not {shown(name)}"
+            )
+    parts = np.array([_GIVEN_PARTS[name] for name in names])[_complete(key).astype(int)]
+    if (parts == SELECTION).any() or not (parts == TRAINING).any():
+        return parts
+    return _at_random(table, np.flatnonzero(parts == TRAINING), options.selection, 0, random)
+
+
+def _complete(key: Column) -> np.ndarray:
+    if gaps := int((~np.isfinite(key.values)).sum()):
+        raise InputError(
+            f"split.column {shown(key.form.name)} is missing in {counted(gaps, 'row')}; "
+            "fill them in or remove them"
+        )
+    return key.values

@@ -1,0 +1,211 @@
+"""A typed table: its inputs, its targets and what was left out."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from harness.data.block import Block
+from harness.data.cells import counted, fold, is_blank, listed, shown
+from harness.data.columns import Column, ColumnReader, Form, unmarked
+from harness.data.options import AUTO, DataOptions
+from harness.data.raw import RawTable
+from harness.data.roles import Roles, assign_roles
+from harness.data.sources import read_source
+from harness.data.targets import Task, on_rows, read_targets
+from harness.errors import InputError, unknown
+
+DEFAULT_MAX_CATEGORIES = 64
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One column of the source, as it was understood."""
+
+    name: str
+    role: str
+    missing: int
+    detail: str = ""
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Table:
+    """The rows that have a target, typed. Nothing in it is imputed, scaled or encoded."""
+
+    task: Task
+    inputs: list[Form]
+    block: Block  # a column for each of `inputs`
+    target_columns: list[Column]
+    reserved: list[Column]
+    entries: list[Entry]
+    has_header: bool
+    options: DataOptions
+    notes: list[str]
+
+    def __repr__(self) -> str:
+        return f"<Table: {self.rows:,} rows, {self.task} of {listed(self.targets)}>"
+
+    @property
+    def rows(self) -> int:
+        return len(self.block)
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        return tuple(column.form.name for column in self.target_columns)
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of all that a study learns from or splits by, however the file spelt it."""
+        others = self.target_columns + self.reserved
+        forms = self.inputs + [column.form for column in others]
+        meaning = [(fold(f.name), f.kind, [fold(str(label)) for label in f.labels]) for f in forms]
+        digest = hashlib.sha256(json.dumps([self.task, self.rows, meaning]).encode())
+        for _, chunk in self.block.stored_chunks():
+            digest.update(_canonical(chunk) if self.block.has_gaps else chunk.copy("C").data)
+        for column in others:
+            digest.update(_canonical(column.values.astype(float)))
+        return digest.hexdigest()
+
+    def reserved_column(self, name: str) -> Column:
+        """A column that was kept for splitting."""
+        for same in (str.strip, fold):
+            for column in self.reserved:
+                if same(column.form.name) == same(name):
+                    return column
+        raise unknown("reserved column", name, (column.form.name for column in self.reserved))
+
+    def describe(self) -> dict[str, Any]:
+        """What was understood, as plain data."""
+        return {
+            "rows": self.rows,
+            "task": self.task,
+            "targets": list(self.targets),
+            "columns": [dict(vars(entry)) for entry in self.entries],
+            "notes": list(self.notes),
+        }
+
+
+def load_table(
+    source: Any,
+    target: Sequence[str | int] = (),
+    task: str | None = None,
+    options: DataOptions = AUTO,
+    reserved: Sequence[str] = (),
+) -> Table:
+    """Read and type a path, a DataFrame, an array or a pair `(x, y)`.
+
+    The target defaults to the last column. `reserved` columns are kept for splitting, and are
+    inputs only if `options` gives them a type.
+    """
+    for key in ("rows", "inputs"):
+        if getattr(options, key) is not None:
+            raise InputError(f"data.{key} sets the size of a generated problem, not of a table")
+    targets = [target] if isinstance(target, str | int) else target
+    return type_table(read_source(source, options), targets, task, options, reserved)
+
+
+def type_table(
+    raw: RawTable,
+    target: Sequence[str | int],
+    task: str | None,
+    options: DataOptions,
+    reserved: Sequence[str],
+) -> Table:
+    """Give each column of `raw` its role and its type."""
+    reader = ColumnReader(raw, options)
+    roles = assign_roles(raw, target, options, reserved)
+    found_task, targets = read_targets(reader, roles.targets, roles.kinds, task)
+    gaps = [~np.isfinite(column.values) for column in targets]
+    kept, notes = _rows_with_targets(raw, targets, np.logical_or.reduce(gaps))
+    targets = [on_rows(column, kept) for column in targets]
+
+    inputs, left_out = roles.read_inputs(reader)
+    block, missing, infinite = _block(reader, inputs, kept).surveyed()
+    entries = {
+        position: Entry(column.form.name, "target", int(gap.sum()), _detail(column.form))
+        for position, column, gap in zip(roles.targets, targets, gaps, strict=True)
+    }
+    for (position, column), count in zip(inputs.items(), missing.tolist(), strict=True):
+        entries[position] = Entry(column.form.name, column.form.kind, count, _detail(column.form))
+    for position, reason in left_out.items():
+        blank = is_blank(raw.columns[position])
+        count = int((blank if kept is None else blank[kept]).sum())
+        entries[position] = Entry(raw.names[position], "ignored", count, reason)
+
+    forms = [column.form for column in inputs.values()]
+    notes += [note for column in (*targets, *inputs.values()) for note in column.notes]
+    notes += roles.notes + _input_notes(forms, infinite, options)
+    return Table(
+        task=found_task,
+        inputs=forms,
+        block=block,
+        target_columns=targets,
+        reserved=_reserved(reader, roles, kept),
+        entries=[entries[position] for position in sorted(entries)],
+        has_header=any(raw.headings[position] for position in inputs),
+        options=options,
+        notes=raw.notes + notes,
+    )
+
+
+def _rows_with_targets(
+    raw: RawTable, targets: list[Column], lacking: np.ndarray
+) -> tuple[np.ndarray | None, list[str]]:
+    names = listed([column.form.name for column in targets])
+    if lacking.all():
+        raise InputError(f"no row has a value for the target {names}; choose one with --target")
+    if not lacking.any():
+        return None, []
+    first = raw.row_number(int(lacking.argmax()))
+    note = f"Dropped {counted(int(lacking.sum()), 'row')} with no {names}, from row {first}."
+    return np.flatnonzero(~lacking), [note]
+
+
+def _block(reader: ColumnReader, inputs: dict[int, Column], kept: np.ndarray | None) -> Block:
+    matrix = reader.raw.matrix
+    is_plain = all(column.form.kind == "numeric" for column in inputs.values())
+    if matrix is not None and is_plain and max(inputs) < matrix.shape[1]:
+        return Block(matrix, np.array(list(inputs)), kept, reader.marker_numbers)
+    columns = [
+        unmarked(column.values, reader.marker_numbers)
+        if column.form.kind == "numeric"
+        else column.values
+        for column in inputs.values()
+    ]
+    return replace(Block.stacked(columns), kept=kept)
+
+
+def _reserved(reader: ColumnReader, roles: Roles, kept: np.ndarray | None) -> list[Column]:
+    columns = [roles.read(reader, position) for position in roles.reserved]
+    return [Column(c.form, c.values if kept is None else c.values[kept]) for c in columns]
+
+
+def _detail(form: Form) -> str:
+    if form.labels:
+        return f"{len(form.labels):,} values: {listed([str(label) for label in form.labels], 3)}"
+    if form.order:
+        return "time of day" if form.order == "clock" else form.order.replace("_", " ")
+    words = ["decimal comma" * (form.decimal == ","), form.unit and f"in {shown(form.unit)}"]
+    return ", ".join(filter(None, words))
+
+
+def _input_notes(forms: list[Form], infinite: np.ndarray, options: DataOptions) -> list[str]:
+    notes = []
+    if names := [form.name for form, count in zip(forms, infinite, strict=True) if count]:
+        notes.append(f"Infinite values in {listed(names)} count as missing.")
+    most = options.max_categories or DEFAULT_MAX_CATEGORIES
+    if names := [form.name for form in forms if len(form.labels) > most]:
+        notes.append(
+            f"Only the {most} commonest categories of {listed(names)} are told apart "
+            "(data.max_categories sets how many)."
+        )
+    return notes
+
+
+def _canonical(values: np.ndarray) -> bytes:
+    """The bytes of `values`, with one bit pattern for every kind of gap."""
+    return np.where(np.isfinite(values), values, np.nan).tobytes()
