@@ -10,6 +10,7 @@ from decision.plans import schedule
 from decision.resampling import Confidence, confidence, settled
 from decision.result import Decision, decide
 from decision.samples import Samples, intervals
+from decision.steps import Step, working
 from decision.what_if import Sensitivity, sensitivity
 
 __all__ = [
@@ -19,10 +20,12 @@ __all__ = [
     "DecisionError",
     "Samples",
     "Sensitivity",
+    "Step",
     "confidence",
     "decide",
     "intervals",
     "schedule",
     "sensitivity",
     "settled",
+    "working",
 ]

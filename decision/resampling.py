@@ -12,8 +12,10 @@ from decision.samples import Samples
 
 # Of two identical algorithms, one wins every pair of four repeats in one study of eight.
 MIN_REPEATS = 5
-# One-sided risks: of a single judgement, and of each of up to ten looks at a growing study.
-_RISK, _RISK_PER_LOOK = 0.04, 0.003
+# Nominal one-sided risks, set by benchmarks/confidence.py. An interval's ends rest on its few
+# extreme runs, so identical algorithms are told apart about 1.5 times as often as these suggest.
+_RISK, _RISK_PER_LOOK = 0.02, 0.002
+_RISK_AT_A_LIMIT = 0.05
 _SAME_MIX = 0.8  # the overlap from which two mixes count as the same answer
 _VALUES_AT_ONCE = 2_000_000
 
@@ -26,7 +28,8 @@ class Confidence:
     shares: dict[str, float]  # how often each algorithm wins; in a mix, its mean share
     none_feasible: float  # how often no algorithm does
     agreement: float  # how often the answer is the one given
-    required: float  # the agreement that `confident` needs at this number of repeats
+    challenge: float  # how often it is the commonest other answer
+    allowed: float  # the largest challenge that leaves it confident, at this number of repeats
     near_limits: list[str]  # criteria on which more runs may well take a winner over the limit
     repeats: int
     resamples: int
@@ -38,16 +41,17 @@ class Confidence:
 def confidence(decision: Decision, samples: Samples, resamples: int = 1000) -> Confidence:
     """Resample the `samples` that gave `decision`. The same input gives the same result."""
     shares = _resampled_shares(decision, samples, resamples, paired=True)
-    agreement = _agreement(decision, shares)
-    required = _required_agreement(samples.repeats, _RISK)
+    challenges = _challenges(decision, shares)
+    allowed = _allowed_challenge(samples.repeats, _RISK)
     near_limits = _near_limits(decision, samples)
     doubts = samples.repeats < MIN_REPEATS or decision.tied or near_limits
     return Confidence(
-        confident=agreement >= required and not doubts,
+        confident=bool(challenges.max() <= allowed) and not doubts,
         shares=dict(zip(decision.matrix.algorithms, shares.mean(axis=0).tolist(), strict=True)),
         none_feasible=float((~shares.any(axis=-1)).mean()),
-        agreement=agreement,
-        required=required,
+        agreement=1 - float(challenges.sum()),
+        challenge=float(challenges.max()),
+        allowed=allowed,
         near_limits=near_limits,
         repeats=samples.repeats,
         resamples=resamples,
@@ -58,13 +62,11 @@ def settled(decision: Decision, samples: Samples, resamples: int = 1000) -> bool
     """Whether to stop adding repeats: a stricter test, since luck gets a try at every look."""
     if samples.repeats < MIN_REPEATS or _near_limits(decision, samples):
         return False
-    required = _required_agreement(samples.repeats, _RISK_PER_LOOK)
+    allowed = _allowed_challenge(samples.repeats, _RISK_PER_LOOK)
     # Winning every one of a few pairs happens by luck, so a short study must win unpaired too.
-    pairings = (True,) if samples.repeats >= 2 * MIN_REPEATS else (True, False)
-    return all(
-        _agreement(decision, _resampled_shares(decision, samples, resamples, paired)) >= required
-        for paired in pairings
-    )
+    pairings = (True,) if samples.repeats > 2 * MIN_REPEATS else (True, False)
+    resampled = (_resampled_shares(decision, samples, resamples, paired) for paired in pairings)
+    return all(_challenges(decision, shares).max() <= allowed for shares in resampled)
 
 
 def _resampled_shares(decision: Decision, samples: Samples, resamples: int, paired: bool) -> Floats:
@@ -75,18 +77,22 @@ def _resampled_shares(decision: Decision, samples: Samples, resamples: int, pair
     return np.concatenate([winning_shares(*stack, decision.preferences) for stack in stacks])
 
 
-def _agreement(decision: Decision, shares: Floats) -> float:
-    if decision.pick is None:
-        return float((~shares.any(axis=-1)).mean())
-    return float((np.minimum(shares, decision.shares).sum(axis=-1) >= _SAME_MIX).mean())
+def _challenges(decision: Decision, shares: Floats) -> Floats:
+    """How often the answer differs, by who gains most from it: each algorithm, and nobody."""
+    answers = np.vstack([decision.shares, shares])
+    answers = np.column_stack([answers, ~answers.any(axis=-1)])
+    given, resampled = answers[0], answers[1:]
+    differs = np.minimum(given, resampled).sum(axis=-1) < _SAME_MIX
+    gainers = (resampled - given)[differs].argmax(axis=-1)
+    return np.bincount(gainers, minlength=len(given)) / len(shares)
 
 
-def _required_agreement(repeats: int, risk: float) -> float:
+def _allowed_challenge(repeats: int, risk: float) -> float:
     """The expanded percentile: resamples of few repeats vary too little, and have light tails."""
     from scipy.special import ndtr, stdtrit
 
     freedom = max(repeats - 1, 1)
-    return float(ndtr(np.sqrt(repeats / freedom) * stdtrit(freedom, 1 - risk)))
+    return float(ndtr(np.sqrt(repeats / freedom) * stdtrit(freedom, risk)))
 
 
 def _near_limits(decision: Decision, samples: Samples) -> list[str]:
@@ -106,7 +112,7 @@ def _near_limits(decision: Decision, samples: Samples) -> list[str]:
             return runs[0]
         root = np.sqrt(len(runs))
         shift = ndtri((1 + samples.coverage) / 2) * root
-        factor = nctdtrit(len(runs) - 1, shift, 1 - _RISK) / root
+        factor = nctdtrit(len(runs) - 1, shift, 1 - _RISK_AT_A_LIMIT) / root
         forth, back = (np.log, np.exp) if runs.min() > 0 else (np.asarray, np.asarray)
         with np.errstate(over="ignore"):
             return float(back(forth(runs).mean() + factor * forth(runs).std(ddof=1)))

@@ -10,6 +10,8 @@ from decision.basics import EPS, DecisionError, Floats, fractions, number
 
 Weight: TypeAlias = float | Sequence[float]
 
+_LARGEST_WEIGHT = 1e300  # so that their sum is finite
+
 
 @dataclass(frozen=True, eq=False)
 class WeightRanges:
@@ -27,8 +29,7 @@ class WeightRanges:
         if not high.any():
             raise DecisionError("the weights are all zero")
         if (low == high).all():
-            shares = fractions(low / low.max())
-            return cls(shares, shares)
+            return cls(fractions(low), fractions(low))
         if high.max() > 1:
             name = criteria[high.argmax()]
             raise DecisionError(f"with ranges no weight may exceed 1, but that of {name!r} does")
@@ -61,7 +62,7 @@ class WeightRanges:
         """
         if self.are_points:
             return self.low
-        claims = self._claims(last)
+        claims = self.claims(last)
         active = claims > 0
         knots = np.unique([0, *(np.array([self.low, self.high])[:, active] / claims[active]).flat])
         totals = np.clip(np.outer(knots, claims), self.low, self.high).sum(axis=1)
@@ -69,7 +70,7 @@ class WeightRanges:
 
     def steps(self) -> list[str]:
         """The labels of the paper's own path to `resolved`, and `repair` if it falls short."""
-        claims, labels = self._claims(), ["19"]
+        claims, labels = self.claims(), ["19"]
         held = np.zeros(len(claims), dtype=bool)
         while True:
             free_weight = (1 - self.low[held].sum()) * fractions(np.where(held, 0, claims))
@@ -81,7 +82,7 @@ class WeightRanges:
         fits = self.low[-1] - EPS <= free_weight[-1] <= self.high[-1] + EPS
         return labels if fits else [*labels, "repair"]
 
-    def _claims(self, last: int = -1) -> Floats:
+    def claims(self, last: int = -1) -> Floats:
         """The upper ends, but for the last criterion the most that the others can leave."""
         claims = self.high.copy()
         claims[last] = max(0, 1 - np.delete(self.low, last).sum())
@@ -113,7 +114,7 @@ def weight_ends(weight: Weight, what: str) -> tuple[float, float]:
     """A number or a pair as (low, high); `what` names it in an error."""
     pair = weight if isinstance(weight, Iterable) and not isinstance(weight, str) else [weight] * 2
     ends = [number(end, what) for end in pair]
-    if len(ends) != 2 or np.isinf(ends).any():
+    if len(ends) != 2 or max(ends) > _LARGEST_WEIGHT:
         raise DecisionError(f"{what} must be a finite number or a pair [low, high]")
     if ends[0] > ends[1]:
         raise DecisionError(f"{what} has its low end {ends[0]:g} above its high end {ends[1]:g}")

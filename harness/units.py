@@ -13,14 +13,13 @@ _SHOWN = {"seconds": _SECONDS, "bytes": _BYTES}
 _ALSO_READ = {
     "seconds": {"\u03bcs": "1e-6", "sec": "1", "seconds": "1", "minutes": "60", "hours": "3600"},
     "bytes": {"bytes": "1"} | {f"{p}iB": str(1024**n) for n, p in enumerate("KMGT", start=1)},
-    "fraction": {"%": "0.01"},
+    "percent": {"%": "0.01"},
 }
-_QUANTITY = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d{1,3})?)\s*(\D*)")
 
 
 @dataclass(frozen=True)
 class Unit:
-    """A multiple of seconds, bytes or a plain fraction. Decimal keeps 9ms exactly 0.009."""
+    """A multiple of seconds, bytes or a pure number. Decimal keeps 9ms exactly 0.009."""
 
     kind: str
     size: Decimal = Decimal(1)
@@ -33,7 +32,7 @@ _UNITS = {
     for symbol, size in sizes.items()
 }
 _MEASURES = {"atp": Unit("seconds"), "urv": Unit("bytes")} | dict.fromkeys(
-    ("epr", "failure_rate", "evaluations", "operations", "epochs"), Unit("fraction")
+    ("epr", "failure_rate", "evaluations", "operations", "epochs"), Unit("percent")
 )
 
 
@@ -47,27 +46,31 @@ def unit_of(criterion: str) -> Unit | None:
     return _MEASURES.get(name) or (_UNITS.get(ending) if names_unit else None)
 
 
-def split_quantity(text: str) -> tuple[Decimal, Unit | None]:
-    """The number in `text`, and its unit if it has one."""
-    match = _QUANTITY.fullmatch(text.strip())
-    symbol = match[2].casefold() if match else ""
-    if not match or (symbol and symbol not in _UNITS):
-        raise InputError(f"cannot read {text!r} as a number such as 2, 500ms, 64MB or 5%")
-    return Decimal(match[1]), _UNITS.get(symbol)
+def split_unit(text: str) -> tuple[str, Unit | None]:
+    """`text` without the known unit that follows its last digit, and that unit."""
+    match = re.fullmatch(r"(.*\d)\s*(\D+)", text.strip())
+    unit = _UNITS.get(match[2].casefold()) if match else None
+    return (match[1], unit) if match and unit else (text, None)
 
 
-def parse_quantity(text: str | float, criterion: str) -> float:
-    """`text` in the criterion's own unit, which is seconds or bytes unless its name says more."""
-    if not isinstance(text, str):
-        return float(text)
-    amount, written = split_quantity(text)
+def in_own_unit(amount: float, written: Unit | None, criterion: str) -> float:
+    """The amount in the criterion's unit, which is seconds or bytes unless its name says more."""
     if written is None:
         return float(amount)
     own = unit_of(criterion) or Unit(written.kind)
     if own.kind != written.kind:
-        expected = "a plain number" if own.kind == "fraction" else f"in {own.kind}"
-        raise InputError(f"{text!r} does not fit {criterion}, which is {expected}")
-    return float(amount * written.size / own.size)
+        raise InputError(f"a value in {written.kind} does not fit {criterion}")
+    return float(Decimal(str(amount)) * written.size / own.size)
+
+
+def parse_quantity(text: str | float, criterion: str) -> float:
+    """A number, or text such as `500ms`, in the criterion's own unit."""
+    digits, written = split_unit(str(text))
+    try:
+        amount = float(digits)
+    except ValueError:
+        raise InputError(f"cannot read {text!r} as a number such as 2, 500ms, 64MB or 5%") from None
+    return in_own_unit(amount, written, criterion)
 
 
 def format_number(value: float, digits: int = 3) -> str:

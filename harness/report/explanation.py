@@ -26,7 +26,7 @@ class Explanation:
     warnings: list[str]
     headline: str
     sureness: str
-    basis: str  # the weights and limits
+    basis: list[str]  # the weights and limits
     reasons_title: str
     reasons: dict[str, str]  # a clause for each algorithm that did not win
     failures: list[str]
@@ -89,12 +89,12 @@ def _sureness(verdict: Verdict) -> str:
     outcome = _resampled_outcome(verdict, sure)
     if sure.confident:
         return f"Confident: {outcome}."
-    if sure.agreement >= sure.required and sure.near_limits:
+    if sure.challenge <= sure.allowed and sure.near_limits:
         near = listed([plain_name(criterion) for criterion in sure.near_limits])
         return f"Too close to call: {outcome}, but more runs may well break the limit on {near}."
-    if verdict.decision.tied:
-        return f"Too close to call: {outcome}."
-    return f"Too close to call: {outcome}; being sure takes {percent(sure.required)}."
+    if sure.agreement >= 0.9 and not verdict.decision.tied:
+        return f"Too close to call: {outcome}, which {sure.repeats} repeats can still give by luck."
+    return f"Too close to call: {outcome}."
 
 
 def _resampled_outcome(verdict: Verdict, sure: Confidence) -> str:
@@ -111,7 +111,7 @@ def _resampled_outcome(verdict: Verdict, sure: Confidence) -> str:
     return f"{pick} wins {percent(own)} {of_all}" + (f" ({', '.join(rivals)})" if rivals else "")
 
 
-def _basis(verdict: Verdict) -> str:
+def _basis(verdict: Verdict) -> list[str]:
     decision, settings = verdict.decision, verdict.settings
     sentences = []
     if decision.weights:
@@ -130,8 +130,7 @@ def _basis(verdict: Verdict) -> str:
             for name, limit in limits.items()
         ]
         sentences.append(f"Limits: {', '.join(bounds)}.")
-    sentences += [f"{name} counts as {cost}." for name, cost in settings.conversions().items()]
-    return " ".join(sentences)
+    return sentences + [f"{n} counts as {cost}." for n, cost in settings.conversions().items()]
 
 
 def _failures(verdict: Verdict) -> list[str]:
@@ -140,8 +139,10 @@ def _failures(verdict: Verdict) -> list[str]:
     lines = []
     for name, tally in verdict.evidence.tallies.items():
         if tally.troubles:
-            lines.append(f"{name}: {troubles_text(tally)} of {counted(tally.runs, 'run')}.")
-            lines += [f"{name}, {counted(n, 'run')}: {text}" for text, n in tally.messages.items()]
+            lines.append(f"{name}: {troubles_text(tally)}.")
+            lines += [
+                f"{name}, in {counted(n, 'run')}: {text}" for text, n in tally.messages.items()
+            ]
     if unpaired := verdict.evidence.unpaired_runs:
         lines.append(f"Left out: {counted(unpaired, 'run')} of repeats that are not complete.")
     return lines

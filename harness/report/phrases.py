@@ -4,12 +4,14 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from decision import Step
 from decision.weights import Weight
 from harness.study.evidence import Tally
 from harness.study.verdict import Verdict
 from harness.units import format_interval, format_number, format_quantity
 
 _MEANINGS = {"epr": "error", "atp": "time", "urv": "memory"}
+_TROUBLES = {"missed": "missed the goal", "skipped": "had to be skipped"}
 
 
 def plain_name(criterion: str) -> str:
@@ -54,6 +56,22 @@ def cell_text(verdict: Verdict, algorithm: str, criterion: str) -> str:
     return format_interval(low, high, criterion)
 
 
+def step_rows(step: Step, verdict: Verdict) -> list[list[str]]:
+    """The table of a step of the working as rows of text, the head first; empty if it has none."""
+    if step.table is None:
+        return []
+
+    def text(value: float, column: str) -> str:
+        if np.isnan(value):
+            return ""
+        has_unit = step.in_units and column not in conversions
+        return format_quantity(value, column, 4) if has_unit else format_number(value, 4)
+
+    conversions, columns = verdict.settings.conversions(), list(step.table.columns)
+    head = ["", *(str(conversions.get(column, column)) for column in columns)]
+    return [head, *([name, *map(text, row, columns)] for name, *row in step.table.itertuples())]
+
+
 def contrasted(verdict: Verdict, criterion: str, *costs: float) -> list[str]:
     """Costs in the criterion's own terms, with enough digits to tell them apart."""
     conversion = verdict.settings.conversions().get(criterion)
@@ -66,20 +84,23 @@ def contrasted(verdict: Verdict, criterion: str, *costs: float) -> list[str]:
 
 
 def troubles_text(tally: Tally) -> str:
-    """Such as `2 failed and 1 diverged`; empty if every run was healthy."""
-    return listed([f"{count} {status}" for status, count in tally.troubles.items()])
+    """Such as `of 10 runs, 2 failed and 1 diverged`."""
+    counts = [f"{n} {_TROUBLES.get(status, status)}" for status, n in tally.troubles.items()]
+    return f"of {counted(tally.runs, 'run')}, {listed(counts) or 'none failed'}"
 
 
 def matrix_caption(verdict: Verdict) -> str:
     """What the cells of the matrix are."""
-    if verdict.repeats is None:
+    if verdict.evidence is None:
         return "The matrix as given"
+    troubled = sum(sum(tally.troubles.values()) for tally in verdict.evidence.tallies.values())
+    health = f"{counted(troubled, 'run')} in trouble" if troubled else "no run failed or diverged"
     if verdict.repeats == 1:
-        return "One repeat: single measurements, with no spread"
+        return f"One repeat: single measurements with no spread; {health}"
     coverage = f"{100 * verdict.settings.coverage:g}%"
     meaning = {
         "central": f"Central {coverage}",
         "range": "Full range",
         "mean": f"{coverage} confidence interval of the mean",
     }
-    return f"{meaning[verdict.settings.interval]} of {verdict.repeats} repeats"
+    return f"{meaning[verdict.settings.interval]} of {verdict.repeats} repeats; {health}"

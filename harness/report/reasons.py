@@ -3,6 +3,7 @@
 import numpy as np
 
 from harness.report.phrases import contrasted, listed, plain_name, troubles_text
+from harness.study.records import Status
 from harness.study.verdict import Verdict
 
 
@@ -32,8 +33,9 @@ def _why_excluded(verdict: Verdict, row: int) -> str:
     unmeasured = ~np.isfinite(matrix.low[row]) | ~np.isfinite(matrix.high[row])
     if unmeasured.any():
         tally = verdict.evidence and verdict.evidence.tallies[matrix.algorithms[row]]
-        if tally and tally.troubles:
-            return f"excluded: {troubles_text(tally)} of {tally.runs}"
+        # A few diverged runs never exclude, so with only those a measure must be missing.
+        if tally and (set(tally.troubles) - {Status.DIVERGED} or not tally.statuses[Status.OK]):
+            return f"excluded: {troubles_text(tally)}"
         names = [plain_name(matrix.criteria[column]) for column in np.flatnonzero(unmeasured)]
         return f"excluded: it has no finite value for {listed(names)}"
     breaches = []
@@ -46,26 +48,29 @@ def _why_excluded(verdict: Verdict, row: int) -> str:
 
 
 def _why_lost(verdict: Verdict, name: str) -> str:
+    """The one or two criteria that cost it most against the pick, or against the mix's average."""
     decision = verdict.decision
-    matrix, better = decision.matrix, verdict.sensitivity.dominated_by.get(name, [])
-    if decision.is_blend:
-        if better:
-            return f"{better[0]} is at least as good on every criterion"
-        return "adding it would not improve the mix's worst case"
+    criteria, row = decision.matrix.criteria, decision.matrix.algorithms.index(name)
+    victor = decision.shares
+    if not decision.is_blend:
+        victor = np.array([other == decision.pick for other in decision.matrix.algorithms], float)
+    gaps = decision.losses[row] - victor @ decision.losses
+    strengths = [plain_name(criteria[column]) for column in np.flatnonzero(gaps < 0)]
 
-    row, pick = matrix.algorithms.index(name), matrix.algorithms.index(decision.pick)
-    gaps = decision.losses[row] - decision.losses[pick]
-    weighted = gaps * decision.weight_vector
-    level = decision.status == "pure" and decision.outcomes.survivors["7"][0, row]
-    if level and decision.pick not in better:
-        rule = next(r for r, left in decision.outcomes.survivors.items() if not left[0, row])
+    survivors = decision.outcomes.survivors
+    if strengths and decision.status == "pure" and survivors["7"][0, row]:
+        rule = next(label for label, left in survivors.items() if not left[0, row])
         return f"has the same score, and loses on tie-break ({rule})"
 
-    column = (weighted if weighted.max() > 0 else gaps).argmax()
-    criterion = matrix.criteria[column]
-    own, best = contrasted(verdict, criterion, *decision.points[[row, pick], column])
-    cause = f"loses on {plain_name(criterion)}, {own} against {best}"
-    if gaps.min() >= 0:
-        return f"{cause}, and is better on nothing"
-    strengths = [plain_name(matrix.criteria[column]) for column in np.flatnonzero(gaps < 0)]
-    return f"{cause}, though better on {listed(strengths, most=3)}"
+    weighted = gaps * decision.weight_vector
+    costs = weighted if weighted.max() > 0 else gaps
+    causes = []
+    for column in np.argsort(-costs)[:2]:
+        if costs[column] > 0 and costs[column] >= costs.max() / 2:
+            points = decision.points[:, column]
+            own, best = contrasted(verdict, criteria[column], points[row], float(victor @ points))
+            causes.append(f"{plain_name(criteria[column])} ({own} against {best})")
+    if not causes:
+        return "would add nothing to the mix"
+    loses = f"loses{' to the mix' if decision.is_blend else ''} on {listed(causes)}"
+    return f"{loses}; better on {listed(strengths, most=3) or 'nothing'}"

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from copy import deepcopy
 from functools import cache
 from importlib.resources import files
+from math import inf
 from typing import Annotated, Any, Literal, Self
 
 import yaml
@@ -95,7 +96,8 @@ class DecisionSettings(Section):
 
     def limit_values(self) -> dict[str, float]:
         """The limits that are set, as numbers. Where larger is better, a limit is a minimum."""
-        return {name: parse_quantity(limit, name) for name, limit in _given(self.limits).items()}
+        limits = {name: parse_quantity(limit, name) for name, limit in _given(self.limits).items()}
+        return {name: limit for name, limit in limits.items() if limit != inf}
 
     def conversions(self) -> dict[str, Conversion]:
         """How each larger-is-better criterion becomes a cost."""
@@ -109,6 +111,12 @@ class DecisionSettings(Section):
                 limits[name] = float(conversion.to_cost(limits[name]))
         weights = self.full_weights()
         return Preferences.checked(self.criteria, weights, limits, self.standardize, self.rule)
+
+
+def spelling(name: str, known: Iterable[str]) -> str:
+    """`name` as it is spelt among the `known` names or stored measures, case and spaces aside."""
+    matches = [k for k in (*known, *STORED_MEASURES) if k.casefold() == name.strip().casefold()]
+    return name if name in matches else next(iter(matches), name.strip())
 
 
 def _given(group: dict[str, Any] | None) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from decision import (
     DecisionError,
     Sensitivity,
     confidence,
+    schedule,
     sensitivity,
     settled,
 )
@@ -58,6 +59,13 @@ class Verdict:
                 high, low = conversions[name].from_cost(np.array([low, high]))
             columns |= {f"{name}_low": low, f"{name}_high": high}
         return pd.DataFrame(columns, index=pd.Index(costs.algorithms, name="algorithm"))
+
+    def schedule(self, trainings: int) -> list[str]:
+        """The algorithm for each of so many trainings: the mix in turns, or always the pick."""
+        if self.pick is None:
+            return []
+        with _as_input_errors():
+            return schedule(self.decision.mix or {self.pick: 1}, trainings)
 
     def to_dict(self) -> dict[str, Any]:
         """The content of decision.json. `weights` are those used, `given_weights` those asked."""

@@ -1,0 +1,145 @@
+"""`trainpick decide`: decide again on a stored study, or on any matrix, without training."""
+
+import json
+import sys
+from argparse import Namespace
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from harness.cli.arguments import Parser
+from harness.cli.main import NONE_FEASIBLE
+from harness.errors import InputError, unknown
+
+if TYPE_CHECKING:
+    from harness.study.judging import DecisionSettings
+    from harness.study.verdict import Verdict
+
+_EXAMPLES = """\
+examples:
+  trainpick decide results/runs/houses --limit atp=500ms --limit urv=64MB
+  trainpick decide results/runs/houses --weight epr=0.6:0.9 --working
+  trainpick decide results/runs/houses --criteria epr,operations --weight epr=0.8
+  trainpick decide matrix.csv --unknown-weights --schedule 20
+"""
+_PLAIN_OPTIONS = ("standardize", "rule", "interval", "coverage", "resamples")
+
+
+def main(arguments: Sequence[str]) -> int:
+    """Print the decision, and return the exit status."""
+    options = _parser().parse_args(arguments)
+    if not options.source.exists():
+        raise InputError(f"no such study or matrix file: {options.source}")
+    verdict = _judge_study(options) if options.source.is_dir() else _judge_file(options)
+    _show(verdict, options)
+    return NONE_FEASIBLE if verdict.pick is None else 0
+
+
+def _parser() -> Parser:
+    parser = Parser("decide", _EXAMPLES)
+    add = parser.add_argument
+    add("source", type=Path, metavar="STUDY_DIR|MATRIX", help="a study's folder, or a table")
+
+    def repeatable(flag: str, form: str, purpose: str, group: Any = parser) -> None:
+        group.add_argument(flag, action="append", default=[], metavar=form, help=purpose)
+
+    weights = parser.add_mutually_exclusive_group()
+    repeatable("--weight", "NAME=W|LOW:HIGH", "criteria not named share the remainder", weights)
+    weights.add_argument("--unknown-weights", action="store_true", help="find the safest mix")
+    repeatable("--limit", "NAME=MAX", "such as atp=500ms; NAME=none lifts a study's limit")
+    repeatable("--criteria", "NAME,...", "the measures to decide on")
+    repeatable(
+        "--larger-is-better", "NAME=BEST", "use BEST - NAME, or with NAME=reciprocal 1 / NAME"
+    )
+    add("--standardize", choices=["max", "limit"], help="what a criterion is divided by")
+    add("--rule", choices=["romanuke", "constrained"], help="how weight ranges are used")
+    add("--interval", choices=["central", "range", "mean"], help="what a study's intervals hold")
+    add("--coverage", type=float, metavar="P", help="of a central or mean interval, such as 0.9")
+    add("--resamples", type=int, metavar="N", help="of a study's repeats, for the confidence")
+    add("--working", action="store_true", help="show each step with its numbers")
+    add("--schedule", type=int, metavar="N", help="plan N trainings that follow the mix")
+    add("--json", action="store_true", help="print the result as JSON")
+    return parser
+
+
+def _judge_study(options: Namespace) -> "Verdict":
+    from harness.study.stored import load_study
+    from harness.study.verdict import judge
+
+    study = load_study(options.source)
+    stored = study.settings.decision.model_dump()
+    return judge(study.runs, _settings(stored, list(study.runs.columns), options))
+
+
+def _judge_file(options: Namespace) -> "Verdict":
+    from harness.study.matrix_file import read_matrix
+    from harness.study.verdict import judge_matrix
+
+    for name in ("interval", "coverage", "resamples"):
+        if getattr(options, name) is not None:
+            raise InputError(f"--{name} needs a study's runs, and a matrix file has none")
+    matrix = read_matrix(options.source)
+    columns = list(matrix.low.columns)
+    settings = _settings({"criteria": columns}, columns, options)
+    for name in set(settings.criteria) - set(columns):
+        raise unknown("criterion", name, columns)
+    verdict = judge_matrix(matrix.low, matrix.high, settings)
+    for note in matrix.notes:
+        print(note, file=sys.stderr)
+    return verdict
+
+
+def _settings(stored: dict[str, Any], columns: list[str], options: Namespace) -> "DecisionSettings":
+    """The stored settings as changed by the flags."""
+    from harness.study.judging import DecisionSettings, spelling
+
+    named = [name for names in options.criteria for name in names.split(",")]
+    criteria = [spelling(name, columns) for name in named] or stored["criteria"]
+
+    def assigned(flag: str) -> dict[str, str]:
+        values = {}
+        for assignment in getattr(options, flag.replace("-", "_")):
+            name, _, value = assignment.rpartition("=")
+            if not name.strip() or not value.strip():
+                raise InputError(f"--{flag} takes NAME=VALUE, not {assignment!r}")
+            if (name := spelling(name, criteria)) in values:
+                raise InputError(f"--{flag} is given twice for {name!r}")
+            values[name] = value.strip()
+        return values
+
+    def kept(group: str) -> dict[str, Any]:
+        return {name: v for name, v in (stored.get(group) or {}).items() if name in criteria}
+
+    changes = {name: getattr(options, name) for name in _PLAIN_OPTIONS}
+    changes = {name: value for name, value in changes.items() if value is not None}
+    if options.unknown_weights:
+        changes["weights"] = None
+    elif options.weight:
+        changes["weights"] = {
+            n: w.split(":") if ":" in w else w for n, w in assigned("weight").items()
+        }
+    elif stored.get("weights"):
+        # Stored weights say nothing of a new criterion, which would quietly get none.
+        changes["weights"] = kept("weights") if set(criteria) <= set(stored["criteria"]) else {}
+    limits = {n: None if v.lower() == "none" else v for n, v in assigned("limit").items()}
+    changes["limits"] = kept("limits") | limits
+    changes["larger_is_better"] = kept("larger_is_better") | assigned("larger-is-better")
+    return DecisionSettings.checked(stored | changes | {"criteria": criteria})
+
+
+def _show(verdict: "Verdict", options: Namespace) -> None:
+    from decision import working
+
+    steps = working(verdict.decision) if options.working else []
+    plan = [] if options.schedule is None else verdict.schedule(options.schedule)
+    if options.json:
+        extras = {"working": [step.to_dict() for step in steps], "schedule": plan}
+        content = verdict.to_dict() | {name: extra for name, extra in extras.items() if extra}
+        print(json.dumps(content, indent=2, allow_nan=False))
+        return
+
+    from harness.report.terminal import print_schedule, print_verdict, print_working
+
+    print_verdict(verdict)
+    print_working(steps, verdict)
+    print_schedule(plan)

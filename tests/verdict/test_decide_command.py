@@ -1,0 +1,136 @@
+"""`trainpick decide`, as a user runs it."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from harness.cli.main import main
+from harness.files import csv_text
+
+MATRIX = """\
+algorithm,epr_low,epr_high,atp_low,atp_high,urv
+lm,0.04,0.09,0.1,0.4,900000
+adam,0.1,0.4,0.4,0.9,20000
+broken,0.01,inf,0.1,,10
+"""
+
+
+@pytest.fixture
+def matrix(tmp_path):
+    def write(text=MATRIX):
+        (tmp_path / "matrix.csv").write_text(text)
+        return str(tmp_path / "matrix.csv")
+
+    return write
+
+
+@pytest.fixture
+def decided(capsys):
+    def run(*arguments, status=0):
+        assert main(["decide", *arguments, "--json"]) == status
+        return json.loads(capsys.readouterr().out)
+
+    return run
+
+
+def test_a_matrix_is_decided_with_the_default_ranges(matrix, decided):
+    result = decided(matrix())
+    assert (result["feasible"], result["winners"]) == (["lm", "adam"], ["lm"])
+    assert result["given_weights"]["epr"] == [0.5, 0.8]
+
+
+def test_weights_and_limits_from_flags(matrix, decided):
+    scores = decided(matrix(), "--weight", " EPR =0.8")["scores"]
+    assert scores["lm"] == pytest.approx(0.8 * 0.06 / 0.2 + 0.1 * 0.2 / 0.6 + 0.1)
+    assert decided(matrix(), "--weight", "urv=0.8:0.9")["winners"] == ["adam"]
+    assert decided(matrix(), "--limit", "urv=64kB")["status"] == "single_feasible"
+    assert decided(matrix(), "--limit", "atp=400ms")["feasible"] == ["lm"]
+    assert decided(matrix(), "--limit", "atp=399ms", status=3)["winners"] == []
+    assert decided(matrix(), "--criteria", "URV")["winners"] == ["broken"]
+
+
+def test_a_spreadsheets_matrix_reads_like_a_plain_one(matrix, decided):
+    plain = decided(matrix())["scores"]
+    typed = (
+        "Method; EPR Low ;epr high;ATP_LOW;ATP_HIGH;Urv;Notes\n"
+        "lm;0,04;0,09;100 ms;400 ms;0.9 MB;good\n"
+        "adam;0,1;0,4;400 ms;0.9 s;20 kB;\n"
+    )
+    assert decided(matrix(typed))["scores"] == pytest.approx(plain)
+
+
+def test_a_studys_own_matrix_gives_its_decision(runs, judged, matrix, decided):
+    runs.loc[2, "status"] = "failed"
+    verdict = judged(runs)
+    again = decided(matrix(csv_text(verdict.matrix.reset_index())))
+    assert again["scores"] == pytest.approx(verdict.decision.scores)
+
+
+def test_larger_is_better(matrix, decided):
+    path = matrix("name,acc_low,acc_high,cost\na,0.96,0.99,2\nb,0.84,0.96,1\nc,0.5,0.9,1\n")
+    flags = ["--larger-is-better", "acc=1", "--weight", "acc=0.5", "--limit", "acc=0.84"]
+    assert decided(path, *flags)["scores"] == pytest.approx({"a": 0.625, "b": 0.75})
+
+
+def test_schedule_and_working(matrix, decided, capsys):
+    flags = [matrix(), "--unknown-weights", "--schedule", "100", "--working"]
+    result = decided(*flags)
+    assert result["schedule"].count("lm") == round(100 * result["mix"]["lm"])
+    assert result["working"][1]["table"]["lm"]["epr"] == pytest.approx(0.06)
+    main(["decide", *flags])
+    output = capsys.readouterr().out
+    assert "Play the game (13), (17)" in output
+    assert "Schedule for 100 trainings" in output
+
+
+@pytest.mark.parametrize(
+    ("text", "flags", "cause"),
+    [
+        ("algorithm,x,y\na,1,2\nb,2,1\n", "", "--unknown-weights"),
+        ("algorithm,epr_low\na,1\nb,2\n", "", "epr_high"),
+        ("algorithm,epr,EPR_low\na,1,1\nb,2,2\n", "", "more than one column gives 'epr'"),
+        ("algorithm,epr\na,1\na,2\n", "", "'a' appears more than once"),
+        ("algorithm,epr\na,1\nb,-2\n", "", "'epr' of 'b' is negative"),
+        ("algorithm,epr\na,1\nb,2 apples\n", "", "epr of 'b' is not a number"),
+        ("algorithm,epr,atp\na,1,5 ms\nb,2,7\n", "", "atp of 'b' has no unit"),
+        ("algorithm,epr,atp\na,1,5 days\nb,2,7 days\n", "", "unknown unit"),
+        ("algorithm,epr,atp\na,1,5 MB\nb,2,7 MB\n", "", "does not fit atp"),
+        ('algorithm,epr\na,"1,234"\nb,2\n', "", "decimal or a thousands comma"),
+        ("algorithm,epr\n" + "a,1\n" * 1001, "", "at most 1000 rows"),
+        ("epr,atp\n1,2\n2,1\n", "", "column of names"),
+        (MATRIX, "--weight epr", "NAME=VALUE"),
+        (MATRIX, "--weight epr=x", "must be a number"),
+        (MATRIX, "--weight epr=0.5 --weight EPR=0.6", "twice"),
+        (MATRIX, "--weight epr=1 --unknown-weights", "not allowed with"),
+        (MATRIX, "--limit atq=1", "did you mean 'atp'"),
+        (MATRIX, "--criteria operations", "unknown criterion 'operations'"),
+        (MATRIX, "--interval mean", "needs a study's runs"),
+        (MATRIX, "--larger-is-better urv=1", "negative"),
+        (MATRIX, "--schedule 0", "1 to 100,000"),
+    ],
+    ids=lambda text: text[-30:],
+)
+def test_bad_input_gets_one_line(matrix, capsys, text, flags, cause):
+    assert main(["decide", matrix(text), *flags.split()]) == 2
+    output, error = capsys.readouterr()
+    assert (output, error.count("\n")) == ("", 1)
+    assert cause in error
+
+
+def test_nothing_heavy_is_imported(matrix):
+    def imported(*arguments):
+        command = [
+            sys.executable,
+            "-X",
+            "importtime",
+            "-c",
+            "from harness.cli.main import *; main()",
+        ]
+        log = subprocess.run([*command, "decide", *arguments], capture_output=True, text=True)
+        assert log.stdout
+        return {line.split("|")[-1].strip() for line in log.stderr.splitlines()}
+
+    assert not {"pandas", "numpy"} & imported("--help")
+    assert imported(matrix()) & {"pandas", "torch", "hydra", "sklearn"} == {"pandas"}
