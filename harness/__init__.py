@@ -4,13 +4,48 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from harness.algorithms.base import Algorithm
     from harness.errors import InputError
+    from harness.objective.choices import Loss
+    from harness.model import Model
+    from harness.objective.choices import Regularization
+    from harness.training.stop import Stop
+    from harness.study.stored import Study
+    from harness.training.loop import Training
+    from harness.study.compare import compare
+    from harness.model import load_model
+    from harness.study.stored import load_study
+    from harness.training.train import train
 
-__all__ = ["InputError"]
+__all__ = [
+    "Algorithm",
+    "InputError",
+    "Loss",
+    "Model",
+    "Regularization",
+    "Stop",
+    "Study",
+    "Training",
+    "compare",
+    "load_model",
+    "load_study",
+    "train",
+]
 
 # Names load on first use, so that commands which need no torch do not wait for it.
 _HOMES = {
+    "Algorithm": "harness.algorithms.base",
     "InputError": "harness.errors",
+    "Loss": "harness.objective.choices",
+    "Model": "harness.model",
+    "Regularization": "harness.objective.choices",
+    "Stop": "harness.training.stop",
+    "Study": "harness.study.stored",
+    "Training": "harness.training.loop",
+    "compare": "harness.study.compare",
+    "load_model": "harness.model",
+    "load_study": "harness.study.stored",
+    "train": "harness.training.train",
 }
 
 

@@ -26,7 +26,7 @@ class Section(BaseModel):
         return given
 
     @classmethod
-    def checked(cls, given: Mapping[str, Any], key: str = "") -> Self:
+    def checked(cls, given: Any, key: str = "") -> Self:
         """Validate `given`, which the user knows under the dotted `key`."""
         try:
             return cls.model_validate(given)

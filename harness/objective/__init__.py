@@ -1,0 +1,1 @@
+"""A network and a loss as a function of one flat parameter vector."""

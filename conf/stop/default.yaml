@@ -1,0 +1,2 @@
+max_epochs: 1000
+patience: 50

@@ -1,0 +1,76 @@
+"""Any optimizer with the interface of `torch.optim`."""
+
+from collections.abc import Callable, Iterator
+from inspect import Parameter, signature
+from typing import Any
+
+import torch
+from pydantic import PositiveInt
+
+from harness.algorithms.base import Algorithm
+from harness.errors import InputError, unknown
+from harness.objective.module import Module
+from harness.objective.objective import Objective
+
+
+class TorchOptimizer(Algorithm):
+    """Runs `optimizer(parameters, **settings)` on batches, or on all rows if `batch_size` is None."""
+
+    optimizer: Callable[..., Any]
+    settings: dict[str, Any]
+    batch_size: PositiveInt | None
+
+    @classmethod
+    def around(cls, optimizer: Callable[..., Any], given: dict[str, Any], key: str) -> Algorithm:
+        """Check the user's settings; `learning_rate` may stand for `lr`."""
+        settings = {"lr" if name == "learning_rate" else name: v for name, v in given.items()}
+        # An optimizer that needs a closure searches along lines, which batches would upset.
+        batch_size = settings.pop("batch_size", None if _needs_closure(optimizer) else 32)
+        accepted = signature(optimizer).parameters
+        if all(each.kind is not Parameter.VAR_KEYWORD for each in accepted.values()):
+            for name in settings.keys() - accepted.keys():
+                raise InputError(f"{key}: {unknown('setting', name, [*accepted, 'batch_size'])}")
+        if batch_size is not None and _needs_closure(optimizer):
+            raise InputError(f"{key}: this optimizer needs a closure, so it takes no batch_size")
+        fields = {"optimizer": optimizer, "settings": settings, "batch_size": batch_size}
+        return cls.checked(fields, key)
+
+    def epochs(self, objective: Objective) -> Iterator[float]:
+        assert isinstance(objective.network, Module)
+        weights = list(objective.network.trainable.values())
+        gradients = [weight.grad for weight in weights]
+        optimizer = self.optimizer(weights, **self.settings)
+
+        def step(*closure: Callable[[], object]) -> None:
+            optimizer.step(*closure)
+            for weight, gradient in zip(weights, gradients, strict=True):
+                weight.grad = gradient  # in case the optimizer cleared it
+
+        def closure() -> torch.Tensor:
+            with torch.no_grad():
+                return objective.parameters.new_tensor(objective.evaluate())
+
+        if self.batch_size is not None:
+            yield from objective.minibatch_epochs(self.batch_size, lambda steps: steps.then(step))
+        elif _needs_closure(optimizer):
+            before = torch.full_like(objective.parameters, torch.nan)
+            while not torch.equal(before, objective.parameters):
+                before.copy_(objective.parameters)
+                step(closure)
+                yield objective.value()
+        else:
+            objective.evaluate()
+            while True:
+                step()
+                yield objective.evaluate()
+
+    def uses_batches(self) -> bool:
+        return self.batch_size is not None
+
+    def needs_autograd(self) -> bool:
+        return True
+
+
+def _needs_closure(optimizer: Any) -> bool:
+    closure = hasattr(optimizer, "step") and signature(optimizer.step).parameters.get("closure")
+    return isinstance(closure, Parameter) and closure.default is Parameter.empty

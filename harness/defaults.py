@@ -1,0 +1,47 @@
+"""The defaults in conf/, read without Hydra so that Python and the command share them."""
+
+from collections.abc import Mapping
+from copy import deepcopy
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+CONF = Path(str(files("trainpick_conf")))
+PRIMARY = "trainpick"
+
+
+def option(group: str, name: str) -> dict[str, Any]:
+    """One packaged option of a group, such as conf/stop/default.yaml."""
+    return deepcopy(_read(CONF / group / f"{name}.yaml"))
+
+
+def study_defaults() -> dict[str, Any]:
+    """The settings of the default study."""
+    settings = deepcopy(_read(CONF / f"{PRIMARY}.yaml"))
+    for entry in settings.pop("defaults"):
+        if isinstance(entry, dict):
+            settings |= {group: option(group, name) for group, name in entry.items() if name}
+    return settings
+
+
+@cache
+def algorithm_definitions() -> dict[str, dict[str, Any]]:
+    """Each packaged algorithm's `_target_`, and the settings to search for it."""
+    return {path.stem: _read(path) for path in sorted((CONF / "algorithm").glob("*.yaml"))}
+
+
+def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """`base` with `changes` laid over it, section by section."""
+    result = dict(base)
+    for key, value in changes.items():
+        both = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
+        result[key] = merged(base[key], value) if both else value
+    return result
+
+
+@cache
+def _read(path: Path) -> dict[str, Any]:
+    return yaml.safe_load(path.read_text(encoding="utf-8"))

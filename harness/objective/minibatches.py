@@ -1,0 +1,83 @@
+"""Epochs of shuffled mini-batches."""
+
+from collections.abc import Callable
+
+import torch
+
+from harness.objective.losses import ErrorTerm
+from harness.objective.network import Mode, Network
+from harness.objective.program import Program
+from harness.objective.sweep import Batch, Rows
+
+# Rows are gathered this many at a time: enough to spread the call, few enough to stay in cache.
+_BLOCK_ROWS = 256
+
+
+class MiniBatches:
+    """Runs `update` after each batch's gradient, which is that of the batch's mean error."""
+
+    def __init__(
+        self,
+        network: Network,
+        term: ErrorTerm,
+        rows: Rows,
+        size: int,
+        update: Callable[[Program], None],
+        generator: torch.Generator,
+    ) -> None:
+        self._network, self._term, self._rows = network, term, rows
+        self._update, self._generator = network.program(), generator
+        update(self._update)
+        count = len(rows.x)
+        self._size = size = min(size, count)
+        # Batch norm cannot normalize a single row, so one left over sits the epoch out.
+        self._count = count - (network.normalizes_batches and count % size == 1)
+        self.steps = -(-self._count // size)
+        self._order = torch.empty(count, dtype=torch.int32, device="cpu")
+        self._device_order = self._order.to(rows.x.device)
+        self._total = network.parameters.new_empty(1, 1, dtype=torch.float64)
+        self._block_total = network.parameters.new_empty(1, 1)
+        self._steps: dict[int, tuple[Batch, Program]] = {}
+        span = min(self._count, size * max(1, _BLOCK_ROWS // size))
+        self._block = Rows(*(part.new_empty(span, *part.shape[1:]) for part in rows))
+        self._epoch = self._epoch_program(span)
+
+    def run_epoch(self) -> float:
+        """Train on every row once, and return the sum of the errors met on the way."""
+        torch.randperm(len(self._order), generator=self._generator, out=self._order)
+        self._device_order.copy_(self._order)
+        self._total.zero_()
+        self._epoch()
+        return self._total.item() * len(self._order) / self._count
+
+    def _epoch_program(self, span: int) -> Program:
+        program = self._network.program()
+        whole, rest = divmod(self._count, span)
+        order = self._device_order[: self._count]
+        program.for_each(order[: whole * span].view(whole, span), self._block_program)
+        if rest:
+            program.for_each(order[-rest:].view(1, rest), self._block_program)
+        return program
+
+    def _block_program(self, program: Program, chosen: torch.Tensor) -> None:
+        """Gather the `chosen` rows, and step through them."""
+        count = len(chosen)
+        for source, block in zip(self._rows, self._block, strict=True):
+            program.gather(source, chosen, out=block[:count])
+        program.then(self._block_total.zero_)
+        for start in range(0, count, self._size):
+            batch, step = self._step(min(self._size, count - start))
+            batch.load(program, self._block, start)
+            program.include(step)
+        # A float32 sum over a whole epoch would lose its small terms.
+        program.emit(torch.add, self._total, self._block_total, out=self._total)
+
+    def _step(self, rows: int) -> tuple[Batch, Program]:
+        if rows not in self._steps:
+            batch = Batch(self._network, self._term, rows, self._term.mean_scale(rows))
+            step = self._network.program()
+            batch.gradient(step, Mode.MINI_BATCH)
+            step.emit(torch.add, self._block_total, batch.total, out=self._block_total)
+            step.include(self._update)
+            self._steps[rows] = batch, step
+        return self._steps[rows]

@@ -1,0 +1,120 @@
+"""`train`: fit a module with one algorithm."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from time import perf_counter
+from typing import Any, Literal
+
+import torch
+from torch import Tensor, nn
+
+from harness.algorithms.base import Algorithm
+from harness.algorithms.catalog import build
+from harness.defaults import option
+from harness.errors import InputError, unknown
+from harness.objective.choices import Loss, Regularization
+from harness.objective.module import Module
+from harness.objective.network import Network
+from harness.objective.objective import Objective
+from harness.objective.program import numpy_like_torch
+from harness.objective.stack import Stack, layers_of
+from harness.training.capacity import require_room
+from harness.training.checks import check_model, check_rows
+from harness.training.loop import Loop, Training
+from harness.training.stop import Stop
+
+_PROBE_ROWS = 2
+
+
+def train(
+    model: nn.Module,
+    x: Tensor,
+    y: Tensor,
+    algorithm: str | Algorithm | Callable[..., Any] = "lbfgs",
+    *,
+    loss: str | Loss | Mapping[str, Any] = "mse",
+    regularization: str | tuple[str, float] | Regularization | Mapping[str, Any] | None = None,
+    stop: Stop | None = None,
+    selection: tuple[Tensor, Tensor] | None = None,
+    seed: int | None = None,
+    objective: Literal["auto", "autograd"] = "auto",
+    tf32: bool = False,
+    **settings: Any,
+) -> Training:
+    """Fit `model` in place, on the tensors as given, in their dtype and on their device.
+
+    `algorithm` is a name, an `Algorithm` or a `torch.optim`-style class, and `settings` are its
+    own, such as `learning_rate`. Without `stop`, a study's default criteria apply. With
+    `selection` rows, the model ends at its best error on them. `seed` fixes the order of the
+    batches, which otherwise follows `torch.manual_seed`.
+    """
+    method = _algorithm(algorithm, settings)
+    error_term = Loss.checked(loss, "loss")
+    penalty = Regularization.checked(regularization, "regularization")
+    stop = _criteria(stop, method, selection is not None)
+    if objective not in ("auto", "autograd"):
+        raise unknown("objective", objective, ("auto", "autograd"))
+    weights = check_model(model)
+    check_rows(x, y, weights[0], "")
+    if selection is not None:
+        check_rows(*selection, weights[0], "selection ", like=x)
+    require_room(method, weights, y.numel())
+    if seed is None:
+        seed = int(torch.randint(2**62, (), device="cpu")) if method.uses_batches() else 0
+
+    with ExitStack() as context:
+        for manager in (torch.no_grad(), numpy_like_torch(), _precision(x, tf32)):
+            context.enter_context(manager)
+        started = perf_counter()
+        network = network_of(model, x, objective == "autograd" or method.needs_autograd())
+        context.callback(network.release)
+        target = Objective(network, x, y, error_term, penalty, seed, method.uses_batches())
+        selection_error = target.error_on(*selection) if selection else None
+        return Loop(method, target, stop, selection_error, started).run()
+
+
+def network_of(model: nn.Module, x: Tensor, autograd: bool) -> Network:
+    """The closed form of the model if it has one and may use it, else autograd's."""
+    layers = None if autograd else layers_of(model)
+    # Rows of another shape are left to the module itself, to handle or to refuse.
+    if layers and x.shape[1:] == (layers[0].linear.in_features,) and x.is_floating_point():
+        return Stack(layers)
+    return Module(model, x[:_PROBE_ROWS].detach())
+
+
+def _algorithm(given: str | Algorithm | Callable[..., Any], settings: dict[str, Any]) -> Algorithm:
+    if isinstance(given, Algorithm):
+        return given.checked(dict(given) | settings, "algorithm") if settings else given
+    if isinstance(given, str):
+        name = given.strip().lower()
+        return build(name, {name: settings} if settings else {})
+    name = getattr(given, "__name__", "optimizer")
+    return build(name, {name: {"_target_": given, **settings}})
+
+
+def _criteria(stop: Stop | None, algorithm: Algorithm, has_selection: bool) -> Stop:
+    stop = Stop.checked(option("stop", "default") if stop is None else stop, "stop")
+    if stop.selection_goal is not None and not has_selection:
+        raise InputError("stop.selection_goal needs selection rows")
+    if algorithm.uses_batches() and stop == Stop():
+        raise InputError("a mini-batch algorithm never ends by itself: give a stopping criterion")
+    return stop
+
+
+@contextmanager
+def _precision(x: Tensor, tf32: bool) -> Iterator[None]:
+    """On a GPU, use TF32 only if asked, and wait for earlier work so that it is not timed."""
+    if not x.is_cuda:
+        yield
+        return
+    cudnn: Any = torch.backends.cudnn
+    backends = [torch.backends.cuda.matmul, cudnn.conv, cudnn.rnn]
+    before = [backend.fp32_precision for backend in backends]
+    try:
+        for backend in backends:
+            backend.fp32_precision = "tf32" if tf32 else "ieee"
+        torch.cuda.synchronize(x.device)
+        yield
+    finally:
+        for backend, precision in zip(backends, before, strict=True):
+            backend.fp32_precision = precision
