@@ -58,6 +58,14 @@ def mistakes(rows: int, rate: float) -> Callable[[float], list[list[Cell]]]:
     return cells
 
 
+def unlike_shapes(gap: float) -> list[list[Cell]]:
+    """With no gap the central intervals are equal, though the skewed runs are mostly better."""
+    skewed = stats.expon(0.05, 0.05)
+    low, high = skewed.interval(0.9)
+    width = (high - low) / 0.9
+    return [[Cell(stats.uniform(low - 0.05 * width, width))], [Cell(skewed, gap + 0.001)]]
+
+
 def three_criteria(gap: float, rivals: int) -> list[list[Cell]]:
     memory = Cell(stats.binom(1000, 1))  # the same in every run
     best, rival = ([Cell(NORMAL, g), Cell(TIME, g), memory] for g in (0, gap))
@@ -79,6 +87,7 @@ SCENARIOS = (
     Scenario("heavy tails (t, 4 degrees)", pair(stats.t(4, 10, 0.2))),
     Scenario("mistakes in 100 rows at 10%", mistakes(100, 0.1)),
     Scenario("mistakes in 40 rows at 3%", mistakes(40, 0.03)),
+    Scenario("uniform against exponential", unlike_shapes),
     Scenario("seven algorithms", lambda gap: [[Cell(NORMAL)]] + [[Cell(NORMAL, gap)]] * 6),
     Scenario("error and time, default weights", lambda gap: three_criteria(gap, 1), {}),
     Scenario("the same, four algorithms", lambda gap: three_criteria(gap, 3), {}),
