@@ -1,10 +1,12 @@
 """`trainpick inspect`: show how a table is understood."""
 
 import json
+import re
 from typing import Any
 
 from harness.cli.arguments import Parser
 
+_SETTING = re.compile(r"(task|data\.\w+)=")
 _EXAMPLES = """\
 examples:
   trainpick inspect houses.csv --target price
@@ -14,9 +16,11 @@ examples:
 
 def main(arguments: list[str]) -> int:
     parser = Parser("inspect", _EXAMPLES)
-    parser.add_argument("table", metavar="TABLE", help="text, a workbook, Parquet or NumPy")
     parser.add_argument(
-        "overrides", nargs="*", default=[], metavar="KEY=VALUE", help="task or data.*, as for run"
+        "words",
+        nargs="+",
+        metavar="TABLE|KEY=VALUE",
+        help="text, a workbook, Parquet or NumPy; then task= and data.* settings, as for run",
     )
     parser.add_argument(
         "--target",
@@ -31,8 +35,11 @@ def main(arguments: list[str]) -> int:
     from harness.data.overrides import parse_overrides
     from harness.data.table import load_table
 
-    options, others = parse_overrides(given.overrides, ["task"])
-    description = load_table(given.table, given.target, others.get("task"), options).describe()
+    path, *overrides = sorted(given.words, key=lambda word: bool(_SETTING.match(word)))
+    if _SETTING.match(path):
+        parser.error("name the TABLE to inspect")
+    options, others = parse_overrides(overrides, ["task"])
+    description = load_table(path, given.target, others.get("task"), options).describe()
     if given.json:
         print(json.dumps(description, indent=2))
     else:

@@ -1,6 +1,7 @@
 """Cells as categories, with the spellings of one category brought together."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -44,7 +45,7 @@ def read_categories(
         absent -= {"na"}.difference(markers)
     present = [place for place, key in enumerate(keys) if key.casefold() not in absent]
     if not (_case_matters([keys[p] for p in present]) if match_case is None else match_case):
-        keys = [key.casefold() for key in keys]
+        keys = list(map(_folded, keys))
 
     counts = np.bincount(places, minlength=len(keys))
     labels: dict[str, Label] = {}
@@ -91,9 +92,14 @@ def _key(label: Label) -> str:
     return f"{number[1]}.{number[2]}".removesuffix(".") if number else text
 
 
+def _folded(key: str) -> str:
+    """Without the differences of typing: case, full-width letters, a closing full stop."""
+    return unicodedata.normalize("NFKC", key).casefold().removesuffix(".")
+
+
 def _loosely(key: str) -> str:
     """Spreadsheets change case, drop leading zeros and turn 1 into TRUE."""
-    folded = key.casefold()
+    folded = _folded(key)
     return {"true": "1", "false": "0"}.get(folded, re.sub(r"^0+(?=\d+$)", "", folded))
 
 

@@ -11,7 +11,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-# Text, in which a blank is "" and never null; or an array of numbers, booleans or datetimes.
+# Text, in which a blank is "" and never null; or an array of numbers, datetimes or
+# booleans (as objects, if some are missing).
 Text: TypeAlias = pa.ChunkedArray
 Cells: TypeAlias = pa.ChunkedArray | np.ndarray
 
@@ -33,8 +34,13 @@ def tidy(text: str) -> str:
 
 
 def fold(text: str) -> str:
-    """The form in which names and markers are compared."""
+    """The form in which words are compared."""
     return tidy(text).casefold()
+
+
+def name_key(name: str) -> str:
+    """The form in which column names are compared: `Sale Price` is `sale_price`."""
+    return fold(name.replace("_", " "))
 
 
 def cell_text(value: Any) -> str:
@@ -79,6 +85,16 @@ def is_blank(cells: Cells) -> np.ndarray:
     if isinstance(cells, np.ndarray):
         return pd.isna(cells)
     return mask(pc.equal(pc.binary_length(pc.ascii_trim_whitespace(cells)), 0))
+
+
+def blank_rows(columns: Sequence[Cells]) -> np.ndarray:
+    """Which rows hold nothing."""
+    blank = is_blank(columns[0]).copy()
+    for cells in columns[1:]:
+        if not blank.any():
+            break
+        blank &= is_blank(cells)
+    return blank
 
 
 def is_empty(cells: Cells) -> bool:

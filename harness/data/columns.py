@@ -57,7 +57,7 @@ class ColumnReader:
         if position in self.raw.categorical:
             return self.read(position, "categorical")
         if isinstance(cells, np.ndarray):
-            is_answer = cells.dtype.kind == "b" and self.raw.matrix is None
+            is_answer = cells.dtype.kind in "bO" and self.raw.matrix is None
             kind: Kind = "date" if cells.dtype.kind == "M" else "numeric"
             return self.read(position, "categorical" if is_answer else kind)
         found = self._mostly_numbers(position) or self._mostly_dates(position)
@@ -127,7 +127,7 @@ class ColumnReader:
 
     def _sample(self, position: int) -> Text:
         """Cells from all along a column of text, less the missing ones."""
-        cells = self.raw.columns[position]
+        cells: Text = self.raw.columns[position]
         step = max(1, len(cells) // _SAMPLE_CELLS)
         starts = range(0, len(cells), step * 20)
         sample = text_of(cell for start in starts for cell in cells[start : start + 20].to_pylist())
@@ -161,12 +161,17 @@ class ColumnReader:
     def _numbers(self, position: int, form: Form, is_new: bool) -> Numbers:
         cells = self.raw.columns[position]
         if isinstance(cells, np.ndarray) and cells.dtype.kind != "M":
-            numbers = Numbers(cells, np.empty(0, int))
+            numbers = Numbers(
+                cells.astype(float) if cells.dtype == object else cells, np.empty(0, int)
+            )
         else:
-            likely = self.raw.decimal or form.decimal
+            likely = (
+                self.raw.decimal or form.decimal or ("." if self.raw.separator == "," else None)
+            )
             unit = None if is_new else form.unit
             text = text_of(cells) if isinstance(cells, np.ndarray) else cells
-            numbers = read_numbers(text, self._markers, self.options.decimal, likely, unit)
+            doubt = is_new and self.raw.has_doubtful_points
+            numbers = read_numbers(text, self._markers, self.options.decimal, likely, unit, doubt)
         return replace(numbers, values=unmarked(numbers.values, self.marker_numbers))
 
     def _dates(self, position: int, form: Form) -> Dates:
@@ -205,8 +210,8 @@ class ColumnReader:
 
 _A = {"numeric": "a number", "date": "a date"}
 _DOUBTS = {
-    "numeric": "whose comma could mark decimals or thousands; set data.decimal=comma if it marks "
-    "decimals, or data.decimal=point",
+    "numeric": "which could have decimals or thousands; name the file's decimal mark with "
+    "data.decimal=point or data.decimal=comma",
     "date": "which could have the day or the month first; set data.day_first=true or false",
 }
 

@@ -16,7 +16,7 @@ Order = Literal["day_first", "month_first", "clock"]
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY = (
-    r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d{4}[-/]\d\d|\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)|\d\d?/\d{4}"
+    r"\d{8}|\d{4}[-/.]\d\d?[-/.]\d\d?|\d{4}[-/]\d\d|\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)|\d\d?/\d{4}"
     rf"|\d\d?(?:st|nd|rd|th|\.)?[- /]?{_MONTH}[- /,]*(?:\d{{4}}|\d\d)"
     rf"|{_MONTH}[- ](?:\d\d?(?:st|nd|rd|th)?,? )?\d{{4}}"
 )
@@ -25,12 +25,13 @@ _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 _ZONE = r"(?: ?(?:z|utc|gmt|[+-]\d\d(?::?\d\d)?))?"
 _PARTS = rf"(?i)^{_WEEKDAY}(?P<day>{_DAY})?(?:(?:^|t|,? +)(?P<clock>{_CLOCK}){_ZONE})?$"
 
-_DAY_FORMATS = ("%Y %m %d", "%Y %m", "%m %Y", "%d %b %Y", "%d %b %y", "%b %d %Y", "%b %Y")
+_DAY_FORMATS = ("%Y %m %d", "%Y%m%d", "%Y %m", "%m %Y", "%d %b %Y", "%d %b %y", "%b %d %Y", "%b %Y")
 _ORDERED_FORMATS = {
     "day_first": ("%d %m %Y", "%d %m %y"),
     "month_first": ("%m %d %Y", "%m %d %y"),
 }
 _CLOCK_FORMATS = ("%H %M %S", "%H %M", "%H %M %S %f", "%I %M %p", "%I %M %S %p")
+_SERIAL_EPOCH = np.datetime64("1899-12-30", "s").astype(float)
 _STRPTIME_EPOCH = np.datetime64("1900-01-01", "s").astype(float)
 
 
@@ -52,6 +53,9 @@ def read_dates(text: Text, markers: Collection[str] = (), order: Order | None = 
     seconds = np.full(len(cells), np.nan)
     iso = mask(pc.match_substring_regex(cells, r"^\d{4}-\d\d-\d\d")) & ~missing
     seconds[iso] = _parse(cells.filter(iso), "ISO8601")
+    # A date that lost its format in a spreadsheet is a count of days.
+    serial = mask(pc.match_substring_regex(cells, r"^\d{5}(\.\d+)?$")) & ~missing
+    seconds[serial] = cells.filter(serial).cast(pa.float64()).to_numpy() * 86_400 + _SERIAL_EPOCH
     rest = np.isnan(seconds) & ~missing
     unsure = np.zeros(len(cells), bool)
     if rest.any():

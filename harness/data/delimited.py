@@ -1,31 +1,37 @@
-"""Delimited text, as a grid."""
+"""Delimited text, as a raw table."""
 
 import codecs
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
 from itertools import islice, zip_longest
 
 import charset_normalizer
 import clevercsv
 import numpy as np
 import pyarrow as pa
-import pyarrow.csv
 
-from harness.data.layout import Grid, uneven_row
+from harness.data.bulk import read_body
+from harness.data.cells import name_key
+from harness.data.layout import Grid, lay_out, uneven_row
 from harness.data.limits import check_shape
+from harness.data.options import DataOptions
+from harness.data.raw import RawTable
 from harness.errors import InputError
 
 _SEPARATORS = [",", ";", "\t", "|", " "]
 _HEAD_LINES, _SNIFFED_CHARACTERS, _BATCH_CELLS = 200, 20_000, 1_000_000
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[\s,;]*', re.IGNORECASE)
+_NOT_TEXT = "the file is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8"
 _COMMENT = re.compile(r"#|//|%|```")
 
 
-def read_delimited(data: bytes, separator: str | None) -> Grid:
-    """Split `data` into cells. A space as `separator` stands for any run of spaces and tabs."""
-    data = _as_utf8(data)
+def read_delimited(data: bytes, options: DataOptions, expected: Collection[str] | None) -> RawTable:
+    """The table in `data`. A space as the separator stands for any run of spaces and tabs."""
+    data, separator = _as_utf8(data), options.separator
     head = list(islice(_lines(data), _HEAD_LINES))
     if head and (hint := _EXCEL_HINT.fullmatch(head[0])):
         separator = separator or hint[1]
@@ -35,15 +41,23 @@ def read_delimited(data: bytes, separator: str | None) -> Grid:
         raise InputError("the file is empty")
     if re.match(r'\s*(\{\s*"|\[\s*[\[{]|<[?!a-zA-Z]\w+[\s>])', head[0]):
         raise InputError("the file holds JSON, XML or HTML; save the table as CSV")
+    if re.search("[\x01-\x08].{0,9}[\x01-\x08]", head[0]):
+        raise InputError(_NOT_TEXT)
+    if list(map(name_key, expected or ())) == [name_key(head[0])]:
+        # A model's only input, alone in the file: its commas and spaces separate nothing.
+        separator = separator or "\t"
     separator = separator or _sniff(head)
     check_shape(1, max(line.count(separator) for line in head) if separator != " " else 1)
-    return _read_even(data, head, separator) or _read_uneven(data, separator)
+    with suppress(InputError):  # the whole file will show whether it is a real fault
+        if table := _read_long(data, separator, options, expected):
+            return table
+    return lay_out(_grid(data, separator), options, expected)
 
 
 def _as_utf8(data: bytes) -> bytes:
     match = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
     if match is None:
-        raise InputError("the file is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8")
+        raise InputError(_NOT_TEXT)
     return (data if match.encoding == "utf_8" else match.output()).removeprefix(codecs.BOM_UTF8)
 
 
@@ -54,38 +68,41 @@ def _lines(data: bytes) -> Iterator[str]:
 def _sniff(head: list[str]) -> str:
     lines = [re.sub(" +", " ", line.strip(" \r\n")) for line in head if line.strip()]
     table = [line for line in lines if not _COMMENT.match(line)] or lines
-    sample = "\n".join(table[-50:])[-_SNIFFED_CHARACTERS:]
+    sample = "\n".join(table[-50:])[-_SNIFFED_CHARACTERS:].replace("\0", "")
     dialect = clevercsv.Detector().detect(sample, delimiters=_SEPARATORS)
     if dialect is None:
         raise InputError("cannot tell what separates the columns; set data.separator")
     return dialect.delimiter or ","
 
 
-def _read_even(data: bytes, head: list[str], separator: str) -> Grid | None:
-    """The quick way, for a file with one row on each line and as many fields in every row."""
-    if separator == " " or any(f'{separator} "' in line or _COMMENT.match(line) for line in head):
+def _read_long(
+    data: bytes, separator: str, options: DataOptions, expected: Collection[str] | None
+) -> RawTable | None:
+    """The quick way, for many lines that each hold one row."""
+    lines = data.count(b"\n") + (not data.endswith(b"\n"))
+    if lines < 4 * _HEAD_LINES:
         return None
-    names = [str(place) for place in range(max(len(row) for _, row in _records(head, separator)))]
-    block = max(2**22, 1000 * max(map(len, head)))
-    try:
-        table = pyarrow.csv.read_csv(
-            pa.BufferReader(data),
-            pyarrow.csv.ReadOptions(column_names=names, block_size=min(block, 2**30)),
-            pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
-            pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False
-            ),
-        )
-    except pa.ArrowInvalid:
+    starts, stops = [0], [len(data)]  # of the first lines, and of the last ones backwards
+    for _ in range(_HEAD_LINES):
+        starts.append(data.index(b"\n", starts[-1]) + 1)
+        stops.append(data.rindex(b"\n", 0, stops[-1] - 1) + 1)
+    outline = data[: starts[-1]] + data[stops[-1] :]
+    # Arrow would take a quote after a space for text, and count a lone CR as a line.
+    if f'{separator} "'.encode() in outline or re.search(rb"\r(?!\n)", outline):
         return None
-    if b'"' in data and len(table) != data.count(b"\n") + (not data.endswith(b"\n")):
+    grid = _grid(outline, separator)
+    unseen = (lines - 2 * _HEAD_LINES) * (grid.row_numbers > _HEAD_LINES)
+    ends = lay_out(replace(grid, row_numbers=grid.row_numbers + unseen), options, expected)
+    first, last = ends.row_number(0), ends.row_number(ends.rows - 1)
+    if first > _HEAD_LINES or last <= _HEAD_LINES:
         return None
-    return Grid(table.columns, np.arange(1, len(table) + 1), separator=separator)
+    as_text = {p for name in options.categorical + options.date for p in ends.matches(name)}
+    return read_body(memoryview(data)[starts[first - 1] : stops[lines - last]], ends, as_text)
 
 
-def _read_uneven(data: bytes, separator: str) -> Grid:
+def _grid(data: bytes, separator: str) -> Grid:
     lines = _spaced(_lines(data)) if separator == " " else _lines(data)
-    records = _records(lines, separator, whole=True)
+    records = _records(lines, separator)
     batch = list(islice(records, _HEAD_LINES))
     lengths = [len(row) for _, row in batch]
     usual = int(np.bincount(lengths[len(lengths) // 2 :]).argmax()) if batch else 1
@@ -116,9 +133,7 @@ def _spaced(lines: Iterator[str]) -> Iterator[str]:
         yield re.sub("^# +", "#\u00a0", line.replace("\t", " ").strip()) + "\n"
 
 
-def _records(
-    lines: Iterator[str] | list[str], separator: str, whole: bool = False
-) -> Iterator[tuple[int, list[str]]]:
+def _records(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:
     """Each row that is not an empty line, with its line's number."""
     consumed: list[str] = []
 
@@ -130,10 +145,10 @@ def _records(
     number = 1
     try:
         for row in csv.reader(noted(), delimiter=separator, skipinitialspace=True):
-            if whole and len(consumed) > 1:
+            if len(consumed) > 1:
                 # A stray quote swallows the rows after it, which only strict reading notices.
                 next(csv.reader(consumed, delimiter=separator, skipinitialspace=True, strict=True))
-            if len(row) > 1 or "".join(row).strip():
+            if len(row) > 1 or consumed[0].strip():
                 yield number, row
             number += len(consumed)
             consumed.clear()

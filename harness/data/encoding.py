@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import DTypeLike
 
-from harness.data.block import Block
+from harness.data.block import Block, ColumnBlock, MatrixBlock
 from harness.data.categories import Label
 from harness.data.columns import ColumnReader, Form
 from harness.data.features import Feature, fit_features, moments, standardized
@@ -101,14 +101,14 @@ class Encoder:
         if not self.has_header and all(form.kind == "categorical" for form in forms):
             settled["header"] = options.header or False
         options = options.model_copy(update=settled)
-        raw = read_source(source, options, self.columns if self.has_header else ())
         names, targets = [form.name for form in forms], [t.form.name for t in self.targets]
+        raw = read_source(source, options, names if self.has_header else ())
         positions = match_columns(raw, names, targets, self.columns, self.has_header)
         reader = ColumnReader(raw, options)
         if raw.matrix is not None and all(form.kind == "numeric" for form in forms):
-            block = Block(raw.matrix, np.array(positions), markers=reader.marker_numbers)
+            block: Block = MatrixBlock(raw.matrix, positions, reader.marker_numbers)
         else:
-            block = Block.stacked(list(map(reader.read_as, positions, forms)))
+            block = ColumnBlock(list(map(reader.read_as, positions, forms)))
         return self._encode(block, np.arange(len(block)), dtype, {})
 
     def decode(self, values: np.ndarray, probabilities: bool = False) -> pd.DataFrame:

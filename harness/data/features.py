@@ -74,10 +74,10 @@ def standardized(form: Form, mean: float, deviation: float) -> Feature:
 
 def moments(chunks: Iterable[np.ndarray], has_gaps: bool) -> tuple[np.ndarray, np.ndarray]:
     """Each column's mean and standard deviation, in one pass that overwrites the chunks."""
-    origin = None
+    origin = np.empty(0)
     with np.errstate(over="ignore", invalid="ignore"):
         for chunk in chunks:
-            if origin is None:
+            if not len(origin):
                 # Sums about one of the column's own values keep the digits of 1e9 + noise.
                 first = np.isnan(chunk).argmin(axis=0) if has_gaps else 0
                 origin = np.nan_to_num(chunk[first, np.arange(chunk.shape[1])])

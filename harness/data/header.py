@@ -9,8 +9,9 @@ from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from harness.data.cells import NO_VALUE, Text, fold, is_among, is_blank
+from harness.data.cells import NO_VALUE, Text, fold, is_among, is_blank, mask, name_key
 from harness.data.dates import looks_like_date
 from harness.data.numbers import looks_like_number
 from harness.data.options import AUTO, DataOptions
@@ -32,13 +33,18 @@ class Sample:
         cls, columns: list[Text], row_numbers: np.ndarray, options: DataOptions = AUTO
     ) -> "Sample":
         cells = pa.concat_arrays([chunk for column in columns for chunk in column.chunks])
-        values = looks_like_number(cells) | looks_like_date(cells)
-        words = ~values & ~is_among(cells, NO_VALUE.union(map(fold, options.missing)))
-        text, filled, values, words = (
-            flat.reshape(len(columns), -1).T
-            for flat in (cells.to_numpy(zero_copy_only=False), ~is_blank(cells), values, words)
-        )
-        return cls(text, filled, values, words, row_numbers[: len(text)])
+
+        def by_row(flat: np.ndarray) -> np.ndarray:
+            return flat.reshape(len(columns), -1).T
+
+        numbers = by_row(looks_like_number(cells))
+        # Over bare numbers, `400nm` or `1st` is a name.
+        with_unit = numbers & by_row(mask(pc.match_substring_regex(cells, r"\d ?\pL+\s*$")))
+        numbers = numbers & (~with_unit | with_unit[len(numbers) // 2 :].any(axis=0))
+        values = numbers | by_row(looks_like_date(cells))
+        words = ~values & ~by_row(is_among(cells, NO_VALUE.union(map(fold, options.missing))))
+        text = by_row(cells.to_numpy(zero_copy_only=False))
+        return cls(text, ~by_row(is_blank(cells)), values, words, row_numbers[: len(text)])
 
     @cached_property
     def valued(self) -> np.ndarray:
@@ -53,7 +59,7 @@ class Sample:
 
 
 def find_header(
-    sample: Sample, setting: bool | int | None, expected: Collection[str]
+    sample: Sample, setting: bool | int | None, expected: Collection[str], is_spaced: bool
 ) -> tuple[int | None, int]:
     """The header's place in the sample, if it has one, and the place of the first row of data."""
     if not isinstance(setting, bool | None):
@@ -63,7 +69,7 @@ def find_header(
     elif setting is False:
         header = None
     elif (header := _by_names(sample, expected)) is None:
-        header = _by_words(sample)
+        header = _by_words(sample, is_spaced)
     if header is None:
         first = _after_titles(sample)
         if setting is False or not (setting or _is_heading(sample, first)):
@@ -78,14 +84,14 @@ def find_header(
 def _by_names(sample: Sample, expected: Collection[str]) -> int | None:
     if not expected:
         return None
-    names = set(map(fold, expected))
-    hits = [len(names.intersection(map(fold, row))) for row in sample.text[:50]]
+    names = set(map(name_key, expected))
+    hits = [len(names.intersection(map(name_key, row))) for row in sample.text[:50]]
     best = int(np.argmax(hits))
     enough = 2 * hits[best] > min(len(names), sample.filled[best].sum())
     return best if enough else None
 
 
-def _by_words(sample: Sample) -> int | None:
+def _by_words(sample: Sample, is_spaced: bool) -> int | None:
     """The fullest row that has words over columns of values, before the data sets in."""
     words = sample.words[:, sample.valued].sum(axis=1)
     values = sample.values[:, sample.valued].sum(axis=1)
@@ -103,9 +109,14 @@ def _by_words(sample: Sample) -> int | None:
         and not (is_data[:row].any() and values[row])
     ]
 
-    def merit(row: int) -> tuple[int, ...]:
-        different = len(set(sample.text[row, sample.filled[row]]))
-        return fill[row], sample.words[row].sum(), blocks[row], 2 * different > fill[row], -row
+    def merit(row: int) -> tuple[float, ...]:
+        # Between spaces, every word of a title is a cell, and a title can outdo the header.
+        fullness = -abs(fill[row] - sample.usual_fill) if is_spaced else fill[row]
+        is_comment = sample.text[row, 0].startswith("#")
+        is_varied = 2 * len(set(sample.text[row, sample.filled[row]])) > fill[row]
+        # Units follow a header, whereas comments lead up to it.
+        place = row if is_comment else -row - 1
+        return fullness, not is_comment, sample.words[row].sum(), blocks[row], is_varied, place
 
     return max(candidates, key=merit, default=None)
 
@@ -123,14 +134,16 @@ def _is_heading(sample: Sample, row: int) -> bool:
         return bool(2 * is_new.sum() > len(is_new))
     # Years, wavelengths, or the 0, 1, 2 that pandas writes for an array.
     numbers = _numbers_in(sample, row)
-    if len(numbers) < 2 or not _is_series(numbers) or not is_new.all():
+    if not len(below) or not is_new.all() or not _rises(numbers):
         return False
-    if len(below) and _is_series(_numbers_in(sample, row + 1)):
-        return False
+    following = _numbers_in(sample, row + 1)
+    if _are_years(numbers):
+        return not _are_years(following)
     if len(numbers) == 2:
         whole = all(cell.isdecimal() for cell in below[:, sample.valued].flat)
         return list(sample.text[row, sample.valued]) == ["0", "1"] and not whole
-    return len(below) > 0 and (len(numbers) > 4 or numbers[0] == 0 or numbers[0] >= 100)
+    is_telling = len(numbers) > 4 or numbers[0] == 0 or numbers[0] >= 100
+    return is_telling and _is_series(numbers) and not _is_series(following)
 
 
 def _holds_units(sample: Sample, row: int) -> bool:
@@ -152,6 +165,10 @@ def _rises(numbers: np.ndarray) -> bool:
     """Whether they are in order, one way or the other, as numbers that name columns are."""
     steps = np.diff(numbers)
     return len(steps) > 0 and bool((steps > 0).all() or (len(steps) > 3 and (steps < 0).all()))
+
+
+def _are_years(numbers: np.ndarray) -> bool:
+    return bool(np.isin(numbers, range(1900, 2101)).all())
 
 
 def _is_series(numbers: np.ndarray) -> bool:

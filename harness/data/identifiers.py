@@ -48,6 +48,8 @@ def _is_identifier(values: np.ndarray, raw: RawTable, position: int) -> bool:
         return False
     if _ID_NAME.fullmatch(words) or (not heading and any(raw.headings)):
         return True
+    if len(raw.occupied) == 2:
+        return False  # the only input
     steps = np.diff(values)
     if values[0] in (0, 1) and (steps == 1).all():
         return not _AXIS_NAME.fullmatch(words)

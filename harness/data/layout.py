@@ -8,15 +8,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from harness.data.cells import Text, counted, fold, is_blank, mask, shown
+from harness.data.cells import Text, blank_rows, counted, fold, is_blank, mask, shown
 from harness.data.header import Sample, find_header
+from harness.data.numbers import commonest_decimal
 from harness.data.options import DataOptions
 from harness.data.raw import RawTable
 from harness.errors import InputError
 
 _HEAD_ROWS, _FOOT_ROWS = 200, 20
-_TOTAL = re.compile(r"(grand |sub)?(totals?|totale|totaal|sum|summe|gesamt)\b.{0,12}")
-_STATISTIC = re.compile(r"(mean|average|avg|median|min|max|count|std|stdev):?")
+_TOTAL = re.compile(r"(grand |sub)?(totals?|totale|totaal|sum|summe|gesamt)\b")
+_STATISTIC = re.compile(r"(mean|average|avg|median|min|max|count|std|stdev)\b")
 
 
 @dataclass(frozen=True)
@@ -42,51 +43,69 @@ class Grid:
         return [column[row].as_py().strip() for column in self.columns]
 
 
-def lay_out(grid: Grid, options: DataOptions, expected: Collection[str] = ()) -> RawTable:
-    """Cut the table out of `grid`. A row that holds `expected` names is its header."""
-    grid = grid.take(np.flatnonzero(~_idle_rows(grid)))
+def lay_out(grid: Grid, options: DataOptions, expected: Collection[str] | None = None) -> RawTable:
+    """Cut the table out of `grid`.
+
+    With `expected` names the rows are new ones to predict: the header is the row that has those
+    names, and empty rows among the data keep their places.
+    """
+    whole, blank = grid, blank_rows(grid.columns)
+    grid = grid.take(np.flatnonzero(~blank & ~_rules(grid)))
     if not len(grid.row_numbers):
         raise InputError("the file is empty")
     sample = Sample.of([column[:_HEAD_ROWS] for column in grid.columns], grid.row_numbers, options)
-    header, start = find_header(sample, options.header, expected)
+    header, start = find_header(sample, options.header, expected or (), grid.separator == " ")
     headings = [""] * len(grid.columns) if header is None else grid.row(header)
     headings[0] = re.sub(r"^#\s+(?=\S)", "", headings[0])
-    stop = _foot(grid, start, sample)
+    stop = _foot(grid, start, sample, is_new=expected is not None)
 
     body = np.arange(start, stop)
     if header is not None:
         body = body[~_repeats(grid, header)[body]]
+    skipped = {
+        "above the data": np.flatnonzero(np.arange(start) != header),
+        "of repeated headings": np.setdiff1d(np.arange(start, stop), body, assume_unique=True),
+        "below the data": np.arange(stop, len(grid.row_numbers)),
+    }
     notes = [
         f"Skipped {counted(len(rows), 'row')} {where}, from row {grid.row_numbers[rows[0]]} "
         f"({shown(next(cell for cell in grid.row(rows[0]) if cell))})."
-        for where, rows in [
-            ("above the data", [row for row in range(start) if row != header]),
-            ("of repeated headings", np.setdiff1d(np.arange(start, stop), body, True)),
-            ("below the data", range(stop, len(grid.row_numbers))),
-        ]
+        for where, rows in skipped.items()
         if len(rows)
     ]
-    if not len(body):
+    rows = np.searchsorted(whole.row_numbers, grid.row_numbers[body])
+    if expected is not None:
+        top = np.searchsorted(whole.row_numbers, grid.row_numbers[start - 1]) if start else -1
+        rows = _with_blanks(rows, blank, int(top))
+    if not len(rows):
         raise InputError("the file has no rows of data")
     if header is None:
         notes.append("Found no header, so columns go by number (data.header=true if there is one).")
-    table = grid.take(body)
+    table = whole.take(rows)
     if grid.fields is not None:
         width = None if header is None else int(grid.fields[header])
         headings = _align(table, headings, width, notes)
-    return RawTable(list(table.columns), headings, table.row_numbers, grid.separator, notes=notes)
+    decimal = commonest_decimal(column[:_HEAD_ROWS] for column in table.columns)
+    return RawTable(
+        list(table.columns), headings, table.row_numbers, grid.separator, decimal, notes=notes
+    )
 
 
-def _idle_rows(grid: Grid) -> np.ndarray:
-    """Rows with nothing in them, and the rules drawn under a header."""
-    idle = np.ones(len(grid.row_numbers), bool)
-    for column in grid.columns:
-        if not idle.any():
-            break
-        idle &= is_blank(column)
-    for row in range(min(len(idle), 5)):
-        idle[row] |= all(re.fullmatch(r"(:?[-=]{3,}:?)?", cell) for cell in grid.row(row))
-    return idle
+def _rules(grid: Grid) -> np.ndarray:
+    """The rows of dashes that are drawn around a header."""
+    rules = np.zeros(len(grid.row_numbers), bool)
+    for row in range(min(len(rules), 5)):
+        rules[row] = all(re.fullmatch(r"(:?[-=]{3,}:?)?", cell) for cell in grid.row(row))
+    return rules
+
+
+def _with_blanks(rows: np.ndarray, blank: np.ndarray, top: int) -> np.ndarray:
+    """`rows` and the blank rows below `top` among them."""
+    last = rows[-1] if len(rows) else top
+    # One blank row at the very end is a row, whereas several are a spreadsheet's padding.
+    stop = len(blank) if len(blank) == last + 2 else last
+    blanks = top + 1 + np.flatnonzero(blank[top + 1 : max(stop, 0)])
+    return np.union1d(rows, blanks)
 
 
 def _repeats(grid: Grid, header: int) -> np.ndarray:
@@ -99,7 +118,7 @@ def _repeats(grid: Grid, header: int) -> np.ndarray:
     return same if re.search(r"[^\W\d]", "".join(grid.row(header))) else np.zeros_like(same)
 
 
-def _foot(grid: Grid, start: int, sample: Sample) -> int:
+def _foot(grid: Grid, start: int, sample: Sample, is_new: bool) -> int:
     """The end of the data: the totals and remarks below it are not part of it."""
     rows = len(grid.row_numbers)
     first = max(start + 1, rows - _FOOT_ROWS)
@@ -117,10 +136,10 @@ def _foot(grid: Grid, start: int, sample: Sample) -> int:
         filled = int(foot.filled[row - first].sum())
         is_cut_off = grid.fields is not None and grid.fields[row] < grid.fields[start]
         is_apart = (np.diff(grid.row_numbers[first - 1 : row + 1]) > 1).any()
-        is_remark = (misplaced or is_cut_off or is_apart) and (
+        is_remark = ((misplaced and not is_new) or is_cut_off or is_apart) and (
             (filled == 1 and len(words) > 1) or (not values.any() and sample.valued.any())
         )
-        is_total = _is_total(label, grid.columns[place], misplaced or is_apart)
+        is_total = _is_total(label, grid.columns[place], bool(misplaced or is_apart))
         if not (is_remark or (is_total and words.sum() == 1)):
             break
         stop = row
@@ -128,8 +147,10 @@ def _foot(grid: Grid, start: int, sample: Sample) -> int:
 
 
 def _is_total(label: pa.Scalar, column: Text, stands_out: bool) -> bool:
-    word = fold(label.as_py())
-    named = _TOTAL.fullmatch(word) or (stands_out and _STATISTIC.fullmatch(word))
+    word = fold(label.as_py()).rstrip(" :")
+    named = _TOTAL.fullmatch(word) or (
+        stands_out and (_TOTAL.match(word) or _STATISTIC.match(word))
+    )
     return bool(named) and pc.sum(pc.equal(column, label)).as_py() == 1
 
 

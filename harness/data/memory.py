@@ -44,7 +44,10 @@ def _from_one(source: Any) -> RawTable:
     if isinstance(source, pd.Series):
         source = source.to_frame("" if source.name is None else source.name)
     elif isinstance(source, dict):
-        source = pd.DataFrame(source)
+        try:
+            source = pd.DataFrame(source)
+        except ValueError as error:
+            raise InputError(f"cannot read the dict as columns: {error}") from None
     elif hasattr(source, "to_pandas"):
         source = source.to_pandas()
     return _from_frame(source) if isinstance(source, pd.DataFrame) else _from_array(source)
@@ -66,7 +69,7 @@ def _from_frame(frame: pd.DataFrame) -> RawTable:
 def _from_array(source: Any) -> RawTable:
     try:
         if np.ma.isMaskedArray(source):
-            source = source.astype(float).filled(np.nan)
+            source = np.ma.filled(source.astype(float), np.nan)
         array = np.asarray(source.detach() if hasattr(source, "detach") else source)
     except (TypeError, ValueError) as error:
         raise InputError(f"cannot read the data as an array: {error}") from None
@@ -102,7 +105,10 @@ def _cells(column: pd.Series) -> Cells:
         return column.to_numpy()
     if kind in "iuf":
         return column.to_numpy(float, na_value=np.nan)
-    if pd.api.types.infer_dtype(column) == "string":
+    content = pd.api.types.infer_dtype(column)
+    if content == "boolean":
+        return column.to_numpy(object, na_value=np.nan)
+    if content == "string":
         text = pa.array(column, pa.large_string(), from_pandas=True).fill_null("")
         return text if isinstance(text, pa.ChunkedArray) else pa.chunked_array([text])
     return text_of(column)

@@ -44,9 +44,14 @@ def read_numbers(
     decimal: str | None = None,
     likely_decimal: str | None = None,
     unit: str | None = None,
+    doubt_points: bool = False,
 ) -> Numbers:
-    """Read `text`. `decimal` is binding; `likely_decimal` yields to what the column shows."""
-    if (plain := _read_plain(text, markers, decimal or likely_decimal)) is not None:
+    """Read `text`. `decimal` is binding; `likely_decimal` yields to what the column shows.
+
+    With no evidence `1,234` is doubtful, and so is `1.234` under `doubt_points`.
+    """
+    mark = decimal or likely_decimal
+    if (mark or not doubt_points) and (plain := _read_plain(text, markers, mark)):
         return plain
     cells, places = distinct(text)
     missing = is_among(cells, NO_VALUE.union(markers))
@@ -60,7 +65,7 @@ def read_numbers(
 
     mark = decimal or _vote(as_point, as_comma) or likely_decimal
     commas = _matches(digits, ",")
-    unsure = as_point & as_comma & commas if mark is None else np.zeros(len(cells), bool)
+    unsure = as_point & as_comma & _matches(digits, "[.,]" if doubt_points else ",") & (not mark)
     as_comma &= ~as_point | (mark == ",")
     values = np.full(len(cells), np.nan)
     values[as_point] = _floats(pc.replace_substring_regex(digits.filter(as_point), "[, ']", ""))

@@ -7,8 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from harness.data.cells import Cells, fold, is_empty, shown, tidy
-from harness.data.numbers import commonest_decimal
+from harness.data.cells import Cells, is_empty, name_key, shown, tidy
 from harness.errors import InputError, unknown
 
 
@@ -21,6 +20,7 @@ class RawTable:
     # Each row's number in its file, as an editor or a spreadsheet shows it.
     row_numbers: np.ndarray | None = None
     separator: str | None = None
+    decimal: str | None = None  # the decimal mark that a file's first rows show, if any
     # The leading columns as one array, when the source is one: it is then never copied.
     matrix: np.ndarray | None = None
     # Columns that the source itself declares to be categories, and to be targets.
@@ -36,6 +36,11 @@ class RawTable:
     def is_written(self) -> bool:
         """Whether it comes from text or a workbook, where the cells have no types of their own."""
         return self.row_numbers is not None
+
+    @property
+    def has_doubtful_points(self) -> bool:
+        """Whether `1.234` may be a thousand and more: semicolons go with decimal commas."""
+        return self.separator == ";" and self.decimal is None
 
     @cached_property
     def names(self) -> list[str]:
@@ -61,17 +66,12 @@ class RawTable:
             if not self.is_written or self.headings[position].strip() or not is_empty(cells)
         ]
 
-    @cached_property
-    def decimal(self) -> str | None:
-        """The decimal mark that the first rows show, if they show one."""
-        return commonest_decimal(c[:200] for c in self.columns if not isinstance(c, np.ndarray))
-
     def row_number(self, row: int) -> int:
         return row + 1 if self.row_numbers is None else int(self.row_numbers[row])
 
     def matches(self, name: str | int) -> list[int]:
         """The positions of the columns called `name`; its case counts only where it has to."""
-        found = self._positions.get(fold(str(name)), [])
+        found = self._positions.get(name_key(str(name)), [])
         return [p for p in found if self.names[p] == tidy(str(name))] or found
 
     def find(self, names: Iterable[str | int]) -> list[int]:
@@ -95,5 +95,5 @@ class RawTable:
     def _positions(self) -> dict[str, list[int]]:
         positions: dict[str, list[int]] = {}
         for position, name in enumerate(self.names):
-            positions.setdefault(name.casefold(), []).append(position)
+            positions.setdefault(name_key(name), []).append(position)
         return positions

@@ -33,8 +33,13 @@ _COMPRESSED: dict[bytes, Callable[..., Any]] = {
 _DAMAGE = (OSError, EOFError, BadZipFile, zlib.error, lzma.LZMAError, pa.ArrowException)
 
 
-def read_source(source: Any, options: DataOptions, expected: Collection[str] = ()) -> RawTable:
-    """The raw table in a file, a DataFrame or arrays. `expected` names help to find a header."""
+def read_source(
+    source: Any, options: DataOptions, expected: Collection[str] | None = None
+) -> RawTable:
+    """The raw table in a file, a DataFrame or arrays.
+
+    For new rows to predict, `expected` has the names of the model's inputs, if they have any.
+    """
     if not isinstance(source, str | os.PathLike):
         return _with_rows(from_memory(source))
     path = Path(source).expanduser()
@@ -55,7 +60,7 @@ def _with_rows(raw: RawTable) -> RawTable:
     return raw
 
 
-def _read_file(path: Path, options: DataOptions, expected: Collection[str]) -> RawTable:
+def _read_file(path: Path, options: DataOptions, expected: Collection[str] | None) -> RawTable:
     with path.open("rb") as file:
         start = file.peek(8)
         if start.startswith(_NUMPY):
@@ -69,11 +74,11 @@ def _read_file(path: Path, options: DataOptions, expected: Collection[str]) -> R
         data = file.read() if path.is_file() and not unpack else _bounded(file, unpack)
     if data.startswith(_ZIP):
         data = _unzipped(data)
-    if data.startswith((_ZIP, _OLD_EXCEL)):
-        grid, notes = read_workbook(data, options.sheet)
-    else:
-        grid, notes = read_delimited(data, options.separator), []
-    del data
+    if not data.startswith((_ZIP, _OLD_EXCEL)):
+        if options.sheet is not None:
+            raise InputError("data.sheet is set, but the file is not a workbook")
+        return read_delimited(data, options, expected)
+    grid, notes = read_workbook(data, options.sheet)
     raw = lay_out(grid, options, expected)
     raw.notes[:0] = notes
     return raw

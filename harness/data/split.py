@@ -157,7 +157,10 @@ def _as_given(
                 f"{shown(key.form.name)}, not {shown(name)}"
             )
     parts = np.array([_GIVEN_PARTS[name] for name in names])[_complete(key).astype(int)]
-    if (parts == SELECTION).any() or not (parts == TRAINING).any():
+    for part, word in [(TRAINING, "train"), (TEST, "test")]:
+        if not (parts == part).any():
+            raise InputError(f"split=given: no row of {shown(key.form.name)} says {word}")
+    if (parts == SELECTION).any():
         return parts
     return _at_random(table, np.flatnonzero(parts == TRAINING), options.selection, 0, random)
 

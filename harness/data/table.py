@@ -3,14 +3,14 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from harness.data.block import Block
-from harness.data.cells import counted, fold, is_blank, listed, shown
+from harness.data.block import Block, ColumnBlock, MatrixBlock
+from harness.data.cells import counted, fold, is_blank, listed, name_key, shown, tidy
 from harness.data.columns import Column, ColumnReader, Form, unmarked
 from harness.data.options import AUTO, DataOptions
 from harness.data.raw import RawTable
@@ -62,7 +62,9 @@ class Table:
         """A hash of all that a study learns from or splits by, however the file spelt it."""
         others = self.target_columns + self.reserved
         forms = self.inputs + [column.form for column in others]
-        meaning = [(fold(f.name), f.kind, [fold(str(label)) for label in f.labels]) for f in forms]
+        meaning = [
+            (name_key(f.name), f.kind, [fold(str(label)) for label in f.labels]) for f in forms
+        ]
         digest = hashlib.sha256(json.dumps([self.task, self.rows, meaning]).encode())
         for _, chunk in self.block.stored_chunks():
             digest.update(_canonical(chunk) if self.block.has_gaps else chunk.copy("C").data)
@@ -72,7 +74,7 @@ class Table:
 
     def reserved_column(self, name: str) -> Column:
         """A column that was kept for splitting."""
-        for same in (str.strip, fold):
+        for same in (tidy, name_key):
             for column in self.reserved:
                 if same(column.form.name) == same(name):
                     return column
@@ -124,7 +126,8 @@ def type_table(
     targets = [on_rows(column, kept) for column in targets]
 
     inputs, left_out = roles.read_inputs(reader)
-    block, missing, infinite = _block(reader, inputs, kept).surveyed()
+    block = _block(reader, inputs, kept)
+    missing, infinite = block.survey()
     entries = {
         position: Entry(column.form.name, "target", int(gap.sum()), _detail(column.form))
         for position, column, gap in zip(roles.targets, targets, gaps, strict=True)
@@ -169,14 +172,14 @@ def _block(reader: ColumnReader, inputs: dict[int, Column], kept: np.ndarray | N
     matrix = reader.raw.matrix
     is_plain = all(column.form.kind == "numeric" for column in inputs.values())
     if matrix is not None and is_plain and max(inputs) < matrix.shape[1]:
-        return Block(matrix, np.array(list(inputs)), kept, reader.marker_numbers)
+        return MatrixBlock(matrix, list(inputs), reader.marker_numbers, kept)
     columns = [
         unmarked(column.values, reader.marker_numbers)
         if column.form.kind == "numeric"
         else column.values
         for column in inputs.values()
     ]
-    return replace(Block.stacked(columns), kept=kept)
+    return ColumnBlock(columns, kept)
 
 
 def _reserved(reader: ColumnReader, roles: Roles, kept: np.ndarray | None) -> list[Column]:

@@ -69,7 +69,13 @@ def _read_target(reader: ColumnReader, position: int, task: str | None) -> Colum
         return column
     different = len(np.unique(finite))
     if different == 2:
+        # Text in a DataFrame stays text, even when it spells numbers.
+        cells = reader.raw.columns[position]
+        is_text = not (reader.raw.is_written or isinstance(cells, np.ndarray))
         found = read_categories(column.values)
+        if is_text:
+            firsts = [int((found.values == code).argmax()) for code in (0, 1)]
+            found = replace(found, labels=tuple(str(cells[row]) for row in firsts))
         form = replace(column.form, kind="categorical", labels=found.labels)
         note = f"The target {name} has two values, so they are classes (or set task=regression)."
         return Column(form, found.values, [*column.notes, note])
