@@ -15,6 +15,7 @@ Label: TypeAlias = str | int | float | bool
 
 _DECIMAL = re.compile(r"([+-]?\d+)[.,](\d*?)0*")
 _NUMBER = re.compile(r"-?(0|[1-9]\d*)([.,]\d+)?")
+_LEADING_ZEROS = re.compile(r"^0+(?=\d+$)")
 _SHORT_ANSWERS = {"y", "n", "t", "f", "m", "no", "ok"}
 
 
@@ -24,6 +25,7 @@ class Categories:
 
     values: np.ndarray
     labels: tuple[Label, ...]
+    match_case: bool
     merged: tuple[str, str] | None = None  # two spellings that were taken for one category
 
 
@@ -44,7 +46,9 @@ def read_categories(
     if all(re.fullmatch("[A-Z]{2}|", key) for key in keys) and len(keys) > 2:
         absent -= {"na"}.difference(markers)
     present = [place for place, key in enumerate(keys) if key.casefold() not in absent]
-    if not (_case_matters([keys[p] for p in present]) if match_case is None else match_case):
+    if match_case is None:
+        match_case = _case_matters([keys[place] for place in present])
+    if not match_case:
         keys = list(map(_folded, keys))
 
     counts = np.bincount(places, minlength=len(keys))
@@ -61,16 +65,29 @@ def read_categories(
     codes = {key: code for code, key in enumerate(ordered)}
     values = np.full(len(keys), np.nan)
     values[present] = [codes[keys[place]] for place in present]
-    return Categories(values[places], tuple(labels[key] for key in ordered), merged)
+    return Categories(values[places], tuple(labels[key] for key in ordered), match_case, merged)
 
 
-def codes_among(cells: Cells, labels: Sequence[Label]) -> np.ndarray:
-    """Each cell's place in `labels`, or NaN. An exact spelling goes before a loose one."""
-    exact = {_key(label): code for code, label in enumerate(labels)}
-    loose = {_loosely(key): code for key, code in exact.items()}
+def codes_among(cells: Cells, labels: Sequence[Label], match_case: bool) -> np.ndarray:
+    """Each cell's place in `labels`, or NaN."""
     spellings, places = _spellings(cells)
-    codes = [exact.get(key, loose.get(_loosely(key), np.nan)) for key in map(_key, spellings)]
-    return np.array(codes, float)[places]
+    return places_among(spellings, labels, match_case)[places]
+
+
+def places_among(
+    spellings: Sequence[Label], labels: Sequence[Label], match_case: bool
+) -> np.ndarray:
+    """Each spelling's place in `labels`, or NaN. An exact match goes before a loose one."""
+
+    def loosely(key: str) -> str:
+        # Spreadsheets drop leading zeros, and turn 1 into TRUE.
+        truth = {"true": "1", "false": "0"}.get(key.casefold())
+        return truth or _LEADING_ZEROS.sub("", key if match_case else _folded(key))
+
+    exact = {_key(label): code for code, label in enumerate(labels)}
+    loose = {loosely(key): code for key, code in exact.items()}
+    codes = [exact.get(key, loose.get(loosely(key), np.nan)) for key in map(_key, spellings)]
+    return np.array(codes, float)
 
 
 def _spellings(cells: Cells) -> tuple[list[Label], np.ndarray]:
@@ -95,12 +112,6 @@ def _key(label: Label) -> str:
 def _folded(key: str) -> str:
     """Without the differences of typing: case, full-width letters, a closing full stop."""
     return unicodedata.normalize("NFKC", key).casefold().removesuffix(".")
-
-
-def _loosely(key: str) -> str:
-    """Spreadsheets change case, drop leading zeros and turn 1 into TRUE."""
-    folded = _folded(key)
-    return {"true": "1", "false": "0"}.get(folded, re.sub(r"^0+(?=\d+$)", "", folded))
 
 
 def _case_matters(keys: list[str]) -> bool:

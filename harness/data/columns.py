@@ -1,17 +1,24 @@
 """What kind of thing a column holds, and its cells as numbers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from harness.data.categories import Label, codes_among, read_categories
 from harness.data.cells import NO_VALUE, Text, counted, fold, is_among, shown, text_of
 from harness.data.dates import Dates, Order, looks_like_date, read_dates, seconds_of
-from harness.data.numbers import Numbers, is_currency, looks_like_number, read_numbers
+from harness.data.numbers import (
+    Numbers,
+    begins_with_numbers,
+    is_currency,
+    looks_like_number,
+    read_numbers,
+)
 from harness.data.options import DataOptions
 from harness.data.raw import RawTable
 from harness.errors import InputError
@@ -33,6 +40,7 @@ class Form:
     decimal: str | None = None
     order: Order | None = None
     has_strays: bool = False
+    match_case: bool = False
 
 
 @dataclass(frozen=True)
@@ -74,7 +82,9 @@ class ColumnReader:
                 "category (data.match_case=true keeps them apart)."
                 for one, other in filter(None, [found.merged])
             ]
-            return Column(Form(name, kind, found.labels), found.values, notes)
+            return Column(
+                Form(name, kind, found.labels, match_case=found.match_case), found.values, notes
+            )
         parsed = self._parse(position, Form(name, kind), is_new=True)
         if len(parsed.strays) and np.isnan(parsed.values).all():
             raise InputError(f"{self._cell(position, parsed.strays[0])}, which is not {_A[kind]}")
@@ -87,7 +97,7 @@ class ColumnReader:
     def read_as(self, position: int, form: Form) -> np.ndarray:
         """The values of a new column that is written like the one a model learnt from."""
         if form.kind == "categorical":
-            return codes_among(self.raw.columns[position], form.labels)
+            return codes_among(self.raw.columns[position], form.labels, form.match_case)
         parsed = self._parse(position, form)
         if len(parsed.strays) and not (form.has_strays and self._few_strays(position, parsed)):
             raise InputError(
@@ -103,8 +113,8 @@ class ColumnReader:
 
     def _mostly_numbers(self, position: int) -> Numbers | None:
         """A column of text as numbers, unless too much of it is something else."""
-        sample = self._sample(position)
-        if len(sample) and looks_like_number(sample.combine_chunks()).mean() < 0.2:
+        is_likely = begins_with_numbers(self.raw.columns[position])
+        if not is_likely and self._share(position, looks_like_number) < 0.2:
             return None
         numbers = self._numbers(position, Form("", "numeric"), is_new=True)
         if numbers.unit and numbers.unit != "%" and not is_currency(numbers.unit):
@@ -125,17 +135,17 @@ class ColumnReader:
     def _markers(self) -> set[str]:
         return set(map(fold, self.options.missing))
 
-    def _sample(self, position: int) -> Text:
-        """Cells from all along a column of text, less the missing ones."""
+    def _share(self, position: int, passes: Callable[[pa.Array], np.ndarray]) -> float:
+        """The share of cells that pass, in a sample from all along a column of text."""
         cells: Text = self.raw.columns[position]
         step = max(1, len(cells) // _SAMPLE_CELLS)
         starts = range(0, len(cells), step * 20)
         sample = text_of(cell for start in starts for cell in cells[start : start + 20].to_pylist())
-        return sample.filter(~is_among(sample, NO_VALUE | self._markers))
+        filled = sample.filter(~is_among(sample, NO_VALUE | self._markers)).combine_chunks()
+        return float(passes(filled).mean()) if len(filled) else 1
 
     def _mostly_dates(self, position: int) -> Dates | None:
-        sample = self._sample(position)
-        if len(sample) and looks_like_date(sample.combine_chunks()).mean() < 0.5:
+        if self._share(position, looks_like_date) < 0.5:
             return None
         dates = self._dates(position, Form("", "date"))
         return dates if self._few_strays(position, dates) else None

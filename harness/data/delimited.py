@@ -22,10 +22,12 @@ from harness.data.options import DataOptions
 from harness.data.raw import RawTable
 from harness.errors import InputError
 
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SEPARATORS = [",", ";", "\t", "|", " "]
 _HEAD_LINES, _SNIFFED_CHARACTERS, _BATCH_CELLS = 200, 20_000, 1_000_000
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[\s,;]*', re.IGNORECASE)
 _NOT_TEXT = "the file is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8"
+_BINARY = re.compile(r"[\x01-\x08].{0,20}[\x01-\x08]|\0[^\0]\0[^\0]\0")
 _COMMENT = re.compile(r"#|//|%|```")
 
 
@@ -41,7 +43,7 @@ def read_delimited(data: bytes, options: DataOptions, expected: Collection[str] 
         raise InputError("the file is empty")
     if re.match(r'\s*(\{\s*"|\[\s*[\[{]|<[?!a-zA-Z]\w+[\s>])', head[0]):
         raise InputError("the file holds JSON, XML or HTML; save the table as CSV")
-    if re.search("[\x01-\x08].{0,9}[\x01-\x08]", head[0]):
+    if _BINARY.search("".join(line[:1000] for line in head[:20])):
         raise InputError(_NOT_TEXT)
     if list(map(name_key, expected or ())) == [name_key(head[0])]:
         # A model's only input, alone in the file: its commas and spaces separate nothing.
@@ -55,7 +57,12 @@ def read_delimited(data: bytes, options: DataOptions, expected: Collection[str] 
 
 
 def _as_utf8(data: bytes) -> bytes:
-    match = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    # The library's taste is for prose, which a table of signs such as °C is not. So any encoding
+    # that can decode the bytes is accepted, and the strictest of them is taken.
+    matches = charset_normalizer.from_bytes(
+        data, threshold=100, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    )
+    match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     if match is None:
         raise InputError(_NOT_TEXT)
     return (data if match.encoding == "utf_8" else match.output()).removeprefix(codecs.BOM_UTF8)

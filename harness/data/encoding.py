@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import DTypeLike
 
 from harness.data.block import Block, ColumnBlock, MatrixBlock
-from harness.data.categories import Label
+from harness.data.categories import Label, places_among
 from harness.data.columns import ColumnReader, Form
 from harness.data.features import Feature, fit_features, moments, standardized
 from harness.data.matching import match_columns
@@ -20,6 +20,8 @@ from harness.data.table import DEFAULT_MAX_CATEGORIES, Table
 from harness.errors import InputError
 
 FORMAT = 1
+# In deviations: a wild cell outside the training rows must not overflow float32.
+_FARTHEST = 1e12
 
 
 @dataclass(frozen=True)
@@ -73,8 +75,8 @@ class Encoder:
         recodings = {}
         for place, (form, feature) in enumerate(zip(table.inputs, self.features, strict=True)):
             if form.labels != feature.form.labels:
-                known = {label: code for code, label in enumerate(feature.form.labels)}
-                recodings[place] = np.array([*(known.get(x, np.nan) for x in form.labels), np.nan])
+                places = places_among(form.labels, feature.form.labels, form.match_case)
+                recodings[place] = np.append(places, np.nan)  # the last is for missing cells
         return self._encode(table.block, _places(table, rows), dtype, recodings)
 
     def outputs(self, table: Table, rows: np.ndarray | slice, dtype: DTypeLike) -> np.ndarray:
@@ -174,6 +176,7 @@ class Encoder:
             scaled *= factors
             if block.has_gaps:
                 scaled[np.isnan(scaled)] = 0
+            np.clip(scaled, -_FARTHEST, _FARTHEST, out=scaled)
             out[places, : len(means)] = scaled
         start = len(means)
         for place, feature in enumerate(self.features):

@@ -15,7 +15,7 @@ from harness.data.options import DataOptions
 from harness.data.raw import RawTable
 from harness.errors import InputError
 
-_HEAD_ROWS, _FOOT_ROWS = 200, 20
+_HEAD_ROWS, _HEAD_CELLS, _FOOT_ROWS = 200, 100_000, 20
 _TOTAL = re.compile(r"(grand |sub)?(totals?|totale|totaal|sum|summe|gesamt)\b")
 _STATISTIC = re.compile(r"(mean|average|avg|median|min|max|count|std|stdev)\b")
 
@@ -53,7 +53,8 @@ def lay_out(grid: Grid, options: DataOptions, expected: Collection[str] | None =
     grid = grid.take(np.flatnonzero(~blank & ~_rules(grid)))
     if not len(grid.row_numbers):
         raise InputError("the file is empty")
-    sample = Sample.of([column[:_HEAD_ROWS] for column in grid.columns], grid.row_numbers, options)
+    head = max(_FOOT_ROWS, min(_HEAD_ROWS, _HEAD_CELLS // len(grid.columns)))
+    sample = Sample.of([column[:head] for column in grid.columns], grid.row_numbers, options)
     header, start = find_header(sample, options.header, expected or (), grid.separator == " ")
     headings = [""] * len(grid.columns) if header is None else grid.row(header)
     headings[0] = re.sub(r"^#\s+(?=\S)", "", headings[0])
@@ -85,7 +86,7 @@ def lay_out(grid: Grid, options: DataOptions, expected: Collection[str] | None =
     if grid.fields is not None:
         width = None if header is None else int(grid.fields[header])
         headings = _align(table, headings, width, notes)
-    decimal = commonest_decimal(column[:_HEAD_ROWS] for column in table.columns)
+    decimal = commonest_decimal(column[:head] for column in table.columns)
     return RawTable(
         list(table.columns), headings, table.row_numbers, grid.separator, decimal, notes=notes
     )

@@ -19,10 +19,12 @@ _EXPONENT = r"(?:[eE][+-]?\d+)?"
 _POINT = rf"^(?:(?:\d+|[1-9]\d{{0,2}}(?:[, ']\d{{2,3}})*[, ']\d{{3}})(?:\.\d*)?|\.\d+){_EXPONENT}$"
 _COMMA = rf"^(?:(?:\d+|[1-9]\d{{0,2}}(?:[. ']\d{{3}})+)(?:,\d+)?|,\d+){_EXPONENT}$"
 _CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|INR|Rs\.?|kr\.?)"
+# Not every letter there is: that class takes milliseconds to compile, for each column.
+_UNIT_SIGNS = r"A-Za-z%°\x{c0}-\x{4ff}\p{Sc}"
 _PARTS = (
     rf"^(?P<sign>[+-]?) ?(?P<currency>{_CURRENCY}?) ?(?P<late_sign>-?)"
     rf"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?{_EXPONENT}) ?"
-    r"(?P<unit>(?:[\pL\p{Sc}%°][\pL/%°.]{0,11}[23]?)?)$"
+    rf"(?P<unit>(?:[{_UNIT_SIGNS}][{_UNIT_SIGNS}/.]*[23]?)?)$"
 )
 _MULTIPLIERS = ("k", "K", "M", "B", "bn")
 
@@ -89,6 +91,11 @@ def commonest_decimal(samples: Iterable[Text]) -> str | None:
         return None
     digits, _, _ = _take_apart(pa.concat_arrays(chunks))
     return _vote(_matches(digits, _POINT), _matches(digits, _COMMA))
+
+
+def begins_with_numbers(text: Text) -> bool:
+    """Whether the first cells are all bare numbers: a quick sign of a column of numbers."""
+    return _cast(text[:20]) is not None
 
 
 def looks_like_number(cells: pa.Array) -> np.ndarray:

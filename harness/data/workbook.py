@@ -18,7 +18,8 @@ def read_workbook(data: bytes, wanted: str | None) -> tuple[Grid, list[str]]:
     try:
         book = CalamineWorkbook.from_filelike(BytesIO(data))
         # Calamine cannot list the merged cells of an OpenDocument file.
-        read = partial(book.get_sheet_by_name, load_merged_cells=b"opendocument" not in data[:100])
+        is_excel = b"opendocument" not in data[:100]
+        read = partial(book.get_sheet_by_name, load_merged_cells=is_excel)
         sheet = _first_table(book, read) if wanted is None else read(_full_name(book, wanted))
         check_shape(sheet.height, sheet.width)
         rows = sheet.to_python()
@@ -26,7 +27,8 @@ def read_workbook(data: bytes, wanted: str | None) -> tuple[Grid, list[str]]:
         raise InputError(f"the workbook is damaged or has a password ({error})") from None
     if not rows or sheet.start is None:
         raise InputError(f"the sheet {shown(sheet.name)} is empty")
-    _fill_merged(rows, sheet)
+    if is_excel:
+        _fill_merged(rows, sheet)
     others = [name for name in book.sheet_names if name != sheet.name]
     note = f"Read the sheet {shown(sheet.name)}, not {listed(others)} (data.sheet picks another)."
     columns = [text_of(column) for column in zip(*rows, strict=True)]
@@ -54,7 +56,7 @@ def _first_table(book: CalamineWorkbook, read: Callable[[str], CalamineSheet]) -
 def _fill_merged(rows: list[list], sheet: CalamineSheet) -> None:
     """A cell merged down a column is stored once, but speaks for each of its rows."""
     top, left = sheet.start or (0, 0)
-    for (first, column), (last, last_column) in sheet.merged_cell_ranges or ():
+    for (first, column), (last, last_column) in sheet.merged_cell_ranges:
         if column == last_column and first >= top and 0 <= column - left < sheet.width:
             for row in rows[first - top + 1 : last - top + 1]:
                 row[column - left] = rows[first - top][column - left]

@@ -69,6 +69,11 @@ def test_scaling_matches_numpy_across_chunks_and_offsets(as_frame):
     np.testing.assert_allclose(found, expected, atol=1e-4)
 
 
+def test_a_wild_cell_outside_the_training_rows_stays_finite():
+    matrix = np.array([[1, 1], [2, 2], [3, 3], [1e99, 4]])
+    assert np.isfinite(encoded(matrix, range(3), np.float32).to_numpy()).all()
+
+
 def test_many_categories_give_a_bounded_width():
     shops = [f"shop {n}" for n in range(300)] * 3 + ["shop 299"]
     frame = pd.DataFrame({"shop": shops, "y": np.arange(901.0)})
@@ -158,6 +163,13 @@ def test_new_rows_that_do_not_fit_are_refused(saved, new, cause):
         encoder.read_inputs(saved(new), float)
 
 
+def test_an_unseen_code_is_not_taken_for_one_in_another_case():
+    frame = pd.DataFrame({"gene": ["AA", "Aa", "AA", "aa"], "y": [1, 2, 3, 4]})
+    table, encoder = fitted(frame, range(3))
+    assert encoder.read_inputs(frame, float).tolist() == [[-1], [1], [-1], [0]]
+    assert encoder.inputs(table, slice(None), float).tolist() == [[-1], [1], [-1], [0]]
+
+
 def test_a_file_of_one_column_is_not_split_further(saved):
     _, encoder = fitted(pd.DataFrame({"floor area": [-1.0, 1, -1, 1], "y": [1, 2, 3, 4]}))
     for content in ("floor area\n1,5\n2,5\n", "Floor Area\n1.5\n2.5\n", "1.5\n2.5\n"):
@@ -177,6 +189,7 @@ def test_a_new_row_of_missing_cells_keeps_its_place(saved):
 def test_the_first_stored_format_still_opens():
     def stored(name, kind, **fields):
         form = {"labels": [], "unit": "", "decimal": None, "order": None, "has_strays": False}
+        form["match_case"] = False
         scale = {"mean": 0.0, "deviation": 0.0, "cycles": []}
         return {"name": name, "kind": kind} | form | scale | fields
 

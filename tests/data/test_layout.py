@@ -1,5 +1,7 @@
 """Headers, titles and footers in small or awkward files."""
 
+import zipfile
+
 import numpy as np
 import pytest
 
@@ -118,3 +120,20 @@ def test_damaged_text_is_read_or_refused_but_never_crashes(saved):
         except InputError:
             outcomes.add("refused")
     assert outcomes == {True, "refused"}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+@pytest.mark.parametrize("word", ["é", "€", "°C", "½ ± §", "µg/m³", "Müller & Söhne", "ÀÉÎÕÜ"])
+def test_signs_and_accents_survive_each_encoding(saved, encoding, word):
+    content = "k,v\n" + "".join(f"{word},{number}\n" for number in range(50))
+    assert set(read_frame(saved(content.encode(encoding)))["k"]) == {word}
+
+
+def test_an_opendocument_sheet_is_read(tmp_path):
+    cell = '<table:table-cell office:value-type="float" office:value="{}"/>'.format
+    rows = "".join(f"<table:table-row>{cell(n)}{cell(1.234)}</table:table-row>" for n in (5, 7))
+    with zipfile.ZipFile(tmp_path / "a.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr("content.xml", f'<table:table table:name="A">{rows}</table:table>')
+    assert read_frame(tmp_path / "a.ods").values.tolist() == [[5, 1.234], [7, 1.234]]
