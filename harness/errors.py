@@ -1,4 +1,4 @@
-"""The one error that bad input raises."""
+"""The errors that users meet."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -6,6 +6,10 @@ from difflib import get_close_matches
 
 class InputError(ValueError):
     """Something the user can put right. The message is one line that names the cause."""
+
+
+class SubmittedError(Exception):
+    """The runs are in a cluster's hands, and the user chose not to wait for them."""
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:

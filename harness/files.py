@@ -1,9 +1,17 @@
 """Files that are either whole or absent, and CSV that a spreadsheet will not execute."""
 
+import csv
+import json
+import re
+from collections.abc import Iterable
+from io import StringIO
 from pathlib import Path
+from typing import Any
 from uuid import uuid4
 
 import pandas as pd
+
+from harness.errors import InputError
 
 # A spreadsheet runs a cell that starts like this, unless the cell is just a number or a sign.
 _FORMULA = r"^([=@\t\r]|[+-](?!(?:\d*[.,]?\d*(?:[eE][+-]?\d+)?|inf)$))"
@@ -21,6 +29,18 @@ def write_whole(path: Path, content: str | bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
+def read_versioned(path: Path, newest_format: int) -> dict[str, Any]:
+    """A JSON file of ours, unless it is damaged or in a format from a later release."""
+    try:
+        content = json.loads(path.read_bytes())
+        is_readable = content["format"] <= newest_format
+    except (ValueError, KeyError, TypeError):
+        raise InputError(f"{path} is damaged, or is not trainpick's") from None
+    if not is_readable:
+        raise InputError(f"{path} was written by a later trainpick; upgrade to read it")
+    return content
+
+
 def csv_text(frame: pd.DataFrame, header: bool = True) -> str:
     """The frame as CSV, with an apostrophe before text that would run as a formula."""
     safe = frame.set_axis(_as_text(pd.Series(frame.columns, dtype=object)), axis="columns")
@@ -28,6 +48,16 @@ def csv_text(frame: pd.DataFrame, header: bool = True) -> str:
         if column.dtype.kind == "O":
             safe[name] = _as_text(column.astype(object))
     return safe.to_csv(index=False, header=header, lineterminator="\n")
+
+
+def csv_line(cells: Iterable[object]) -> str:
+    """One row as `csv_text` writes it, at a hundredth of a DataFrame's cost."""
+    line = StringIO()
+    csv.writer(line, lineterminator="\n").writerow(
+        re.sub(_FORMULA, r"'\1", cell) if isinstance(cell, str) else cell if cell == cell else None
+        for cell in cells
+    )
+    return line.getvalue()
 
 
 def _as_text(cells: pd.Series) -> pd.Series:

@@ -1,2 +1,9 @@
+# Null turns a criterion off. docs/training.md gives the evidence for these two numbers.
 max_epochs: 1000
-patience: 50
+patience: 50 # epochs since the best selection error
+max_seconds: null
+loss_goal: null
+selection_goal: null # time to target: a run that never gets there is a miss
+min_gradient: null
+min_step: null
+min_improvement: null

@@ -41,6 +41,19 @@ def build(name: str, definitions: Definitions) -> Algorithm:
     return target.checked(settings, key)
 
 
+def search_of(name: str, definitions: Definitions) -> dict[str, list[Any]]:
+    """The values to try for each setting that the user has left open."""
+    settings = definition_of(name, definitions)
+    if "search" not in settings and isinstance(foreign := build(name, definitions), TorchOptimizer):
+        return foreign.default_search()
+    search = settings.get("search") or {}
+    if not isinstance(search, Mapping) or not all(
+        v and isinstance(v, list) for v in search.values()
+    ):
+        raise InputError(f"algorithm.{name}.search: give a list of values for each setting")
+    return {setting: values for setting, values in search.items() if setting not in settings}
+
+
 def members_of(name: str, definitions: Definitions) -> list[str]:
     """The algorithms that take turns in a staged one; none for any other."""
     settings = definition_of(name, definitions)

@@ -33,7 +33,19 @@ class TorchOptimizer(Algorithm):
         if batch_size is not None and _needs_closure(optimizer):
             raise InputError(f"{key}: this optimizer needs a closure, so it takes no batch_size")
         fields = {"optimizer": optimizer, "settings": settings, "batch_size": batch_size}
+        try:
+            optimizer([torch.zeros(2, 2, device="cpu", requires_grad=True)], **settings)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{key}: {error}") from None
         return cls.checked(fields, key)
+
+    def default_search(self) -> dict[str, list[Any]]:
+        """Learning rates around its default, so that it is tuned as much as SGD and Adam are."""
+        rate = signature(self.optimizer).parameters.get("lr")
+        if rate is None or "lr" in self.settings or _needs_closure(self.optimizer):
+            return {}
+        usual = rate.default if isinstance(rate.default, float) else 1e-3
+        return {"lr": [float(f"{usual * factor:.3g}") for factor in (0.3, 1, 3, 10, 30)]}
 
     def epochs(self, objective: Objective) -> Iterator[float]:
         assert isinstance(objective.network, Module)

@@ -15,7 +15,7 @@ class Loss(Section):
 
     `p` is the Minkowski exponent. `weights` gives `weighted` a weight for each class, in the
     classes' order; by default all classes count equally. `heads` splits the outputs among several
-    classification targets, a two-class target having one.
+    classification targets, a two-class target having one. In a study, `auto` suits the task.
     """
 
     name: str
@@ -28,7 +28,7 @@ class Loss(Section):
     def _check_name(cls, given: Any) -> Any:
         given = {"name": given} if isinstance(given, str) else given
         if isinstance(given, dict) and "name" in given:
-            if given["name"] not in LOSSES:
+            if given["name"] not in (*LOSSES, "auto"):
                 raise unknown("loss", str(given["name"]), LOSSES)
             for setting, owner in (("p", "minkowski"), ("weights", "weighted")):
                 unset = cls.model_fields[setting].default

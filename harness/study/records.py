@@ -3,7 +3,9 @@
 from dataclasses import dataclass, field, fields
 from enum import StrEnum
 from math import nan
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 
 class Status(StrEnum):
@@ -39,14 +41,33 @@ class Run:
     tuning_seconds: float = 0.0
     objective: str = ""  # closed_form or autograd
     hardware: str = ""
+    node: str = ""  # on a cluster
     message: str = ""  # why it failed or was skipped
     measures: dict[str, float] = field(default_factory=dict)  # the user's own, a column each
+
+    @property
+    def has_trained(self) -> bool:
+        """Whether the run left weights; otherwise it is tried again when the study resumes."""
+        return self.status not in (Status.FAILED, Status.SKIPPED)
 
     def row(self) -> dict[str, Any]:
         """The run as the columns of runs.csv."""
         return {name: getattr(self, name) for name in COLUMNS} | self.measures
 
 
+class Outcome(NamedTuple):
+    """All that a run leaves."""
+
+    run: Run
+    history: np.ndarray  # some epochs x (epoch, seconds, loss, selection error)
+    weights: dict[str, np.ndarray]
+
+    @classmethod
+    def untrained(cls, run: Run) -> "Outcome":
+        """The outcome of a run that failed or never started."""
+        return cls(run, np.empty((0, 4)), {})
+
+
 COLUMNS = tuple(column.name for column in fields(Run) if column.name != "measures")
-TEXT_COLUMNS = ("algorithm", "status", "stop_reason", "tuned", "objective", "hardware", "message")
+TEXT_COLUMNS = tuple(column.name for column in fields(Run) if column.type in (str, Status))
 HISTORY_COLUMNS = ("algorithm", "repeat", "epoch", "seconds", "loss", "selection_error")

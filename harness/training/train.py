@@ -12,7 +12,7 @@ from harness.algorithms.base import Algorithm
 from harness.algorithms.catalog import build
 from harness.defaults import option
 from harness.errors import InputError, unknown
-from harness.objective.choices import Loss, Regularization
+from harness.objective.choices import LOSSES, Loss, Regularization
 from harness.objective.module import Module
 from harness.objective.network import Network
 from harness.objective.objective import Objective
@@ -52,6 +52,8 @@ def train(
     error_term = Loss.checked(loss, "loss")
     penalty = Regularization.checked(regularization, "regularization")
     stop = _criteria(stop, method, selection is not None)
+    if error_term.name == "auto":
+        raise unknown("loss", "auto", LOSSES)
     if objective not in ("auto", "autograd"):
         raise unknown("objective", objective, ("auto", "autograd"))
     weights = check_model(model)

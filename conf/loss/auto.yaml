@@ -1,0 +1,2 @@
+# cross_entropy for classification, mse for regression
+name: auto

@@ -1,0 +1,2 @@
+# loss.p=1.2 sets the exponent.
+name: minkowski

@@ -1,0 +1,2 @@
+# loss.weights=[1,5] sets the weights of the classes, which are otherwise balanced.
+name: weighted

@@ -1,0 +1,2 @@
+# regularization.weight=0.01 sets its strength.
+name: l1

@@ -1,0 +1,40 @@
+defaults:
+  - _self_
+  - data: auto
+  - split: random
+  - model: mlp
+  - loss: auto
+  - regularization: none
+  - stop: default
+  - decision: default
+  - cluster: local
+  - experiment: null
+
+table: null # the TABLE argument; takes the place of the dataset
+target: [] # the --target arguments; the last column if empty
+dataset: breast_cancer # a built-in problem
+task: null # regression or classification; inferred if null
+
+algorithms: [gd, cg, bfgs, lbfgs, lm, sgd, adam]
+algorithm: {} # settings by name, such as algorithm.adam.batch_size=64
+tuning: # the most that one candidate of a search may train
+  max_epochs: 200
+  max_rows: 1000000 # rows visited; one epoch is always allowed
+
+epr:
+  kind: standard # or balanced for classes, or tolerance for regression
+  tolerance: null # in the target's units, or a share of its value such as 5%
+measures: {} # name: function(network, test inputs, test targets), giving further criteria
+
+repeats: 10 # or auto, which adds repeats until the pick is settled
+auto_repeats:
+  max: 50
+  max_seconds: null
+seed: 0
+
+workers: null # processes; null for one a core or GPU, 0 to train in this process
+threads: 1 # for each run
+device: cpu # or cuda, or cuda:N
+dtype: float32 # or float64
+tf32: false
+objective: auto # the closed form if every algorithm can use it; or autograd

@@ -1,0 +1,159 @@
+"""Writing a study's folder: claiming it, refusing other studies' runs, and the summary files."""
+
+import json
+import platform
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from harness.errors import InputError
+from harness.files import csv_line, csv_text, read_versioned, write_whole
+from harness.machine import processor_name, usable_cores
+from harness.model import DESCRIPTION, WEIGHTS
+from harness.study.ledger import history_frame, runs_frame
+from harness.study.local import SCRATCH_PREFIX
+from harness.study.plan import Plan
+from harness.study.records import COLUMNS, Outcome
+from harness.study.stored import (
+    CONFIG,
+    DECISION,
+    ENVIRONMENT,
+    FORMAT,
+    HISTORY,
+    MATRIX,
+    RUNS,
+    Study,
+    settings_text,
+)
+
+_LIBRARIES = ("trainpick", "torch", "numpy", "scipy", "pandas", "scikit-learn", "hydra-core")
+_CONCLUSIONS = (DESCRIPTION, WEIGHTS, MATRIX, DECISION, "report.html", "report.md", "matrix.tex")
+_OURS = (CONFIG, RUNS, HISTORY, "runs", "cluster", *_CONCLUSIONS)
+
+
+def environment_of(plan: Plan) -> dict[str, Any]:
+    """The content of environment.json."""
+    weights = [weight for weight in plan.network.parameters() if weight.requires_grad]
+    return {
+        "format": FORMAT,
+        "versions": {"python": platform.python_version()} | {n: version(n) for n in _LIBRARIES},
+        "hardware": {
+            "processor": processor_name(),
+            "cores": usable_cores(),
+            "system": f"{platform.system()} {platform.machine()}",
+            "device": plan.settings.device,
+        },
+        "threads": plan.settings.threads,
+        "data": {
+            "hash": plan.table.digest,
+            **plan.table.describe(),
+            "split": dict(zip(("training", "selection", "test"), plan.sizes, strict=True)),
+        },
+        "network": {
+            "inputs": plan.widths[0],
+            "outputs": plan.widths[1],
+            "parameters": sum(weight.numel() for weight in weights),
+            "objective": plan.objective,
+        },
+        "identity": plan.identity,
+    }
+
+
+class Folder:
+    """A study's folder, while this process holds it."""
+
+    def __init__(self, path: Path, plan: Plan) -> None:
+        self.path, self._measures = path, plan.settings.measures
+
+    @classmethod
+    @contextmanager
+    def claimed(cls, path: Path, plan: Plan, environment: dict[str, Any]) -> Iterator["Folder"]:
+        """Hold `path` for this study. One that holds anything else is left untouched."""
+        if path.exists() and not path.is_dir():
+            raise InputError(f"{path} is a file; --out needs a folder")
+        _check_ours(path)
+        path.mkdir(parents=True, exist_ok=True)
+        try:
+            with FileLock(path / ".lock", blocking=False):
+                _begin(path, plan, environment)
+                yield cls(path, plan)
+        except Timeout:
+            raise InputError(f"{path} is in use by another trainpick process") from None
+
+    def withdraw_conclusions(self) -> None:
+        """Remove what further runs will outdate; all of it follows from the stored runs."""
+        for name in _CONCLUSIONS:
+            (self.path / name).unlink(missing_ok=True)
+
+    def write_runs(self, outcomes: Sequence[Outcome]) -> None:
+        """Write the two tables anew."""
+        write_whole(self.path / RUNS, csv_text(runs_frame(outcomes, self._measures)))
+        write_whole(self.path / HISTORY, csv_text(history_frame(outcomes)))
+
+    def append_run(self, outcome: Outcome) -> None:
+        """Add a run to runs.csv."""
+        row = outcome.run.row()
+        with (self.path / RUNS).open("a", encoding="utf-8", newline="") as file:
+            file.write(csv_line(row.get(name) for name in (*COLUMNS, *self._measures)))
+
+    def conclude(self, study: Study) -> None:
+        """Write the matrix, the decision, the model and the report."""
+        write_whole(self.path / MATRIX, csv_text(study.matrix.reset_index()))
+        write_whole(self.path / DECISION, json.dumps(study.verdict.to_dict(), indent=2) + "\n")
+        if study.pick is not None:
+            study.model.save(self.path)
+
+
+def _check_ours(path: Path) -> None:
+    if not (path / ENVIRONMENT).exists():
+        for name in _OURS:
+            if (path / name).exists():
+                raise InputError(f"{path} is not a study, and its {name} would be overwritten")
+
+
+def _begin(path: Path, plan: Plan, environment: dict[str, Any]) -> None:
+    if (path / ENVIRONMENT).exists():
+        stored = read_versioned(path / ENVIRONMENT, FORMAT).get("identity", {})
+        _require_same(path, stored, environment["identity"])
+        # The runs of an algorithm that is left out for now stay valid only with its settings.
+        known = stored.get("algorithm", {}) | environment["identity"]["algorithm"]
+        environment["identity"] = environment["identity"] | {"algorithm": known}
+    for leftover in path.glob(f"{SCRATCH_PREFIX}*"):
+        shutil.rmtree(leftover)
+    write_whole(path / ENVIRONMENT, json.dumps(environment, indent=2) + "\n")
+    write_whole(path / CONFIG, settings_text(plan.settings))
+
+
+def _require_same(path: Path, stored: dict[str, Any], wanted: dict[str, Any]) -> None:
+    if not any(path.glob("runs/*/*.safetensors")) and not (path / "cluster").exists():
+        return
+    shared = stored.get("algorithm", {}).keys() & wanted["algorithm"].keys()
+    before, after = (
+        _flattened(each | {"algorithm": {name: each["algorithm"][name] for name in shared}})
+        for each in (stored, wanted)
+    )
+    changed = [key for key in after | before if before.get(key) != after.get(key)]
+    if len(changed) > 1 and "starting network" in changed:
+        changed.remove("starting network")  # it follows from the others
+    if changed:
+        details = "; ".join(_change(key, before.get(key), after.get(key)) for key in changed[:5])
+        raise InputError(f"{path} holds a different study ({details}); choose another --out")
+
+
+def _change(key: str, before: Any, after: Any) -> str:
+    if key in ("data", "starting network") or "code" in key.split("."):
+        return f"the {key} has changed"
+    return f"{key} was {json.dumps(before)}, is now {json.dumps(after)}"
+
+
+def _flattened(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat = {}
+    for key, value in values.items():
+        is_section = isinstance(value, Mapping)
+        flat |= _flattened(value, f"{prefix}{key}.") if is_section else {f"{prefix}{key}": value}
+    return flat

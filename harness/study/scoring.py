@@ -1,0 +1,97 @@
+"""A trained network's outputs, and its error (EPR) on test rows."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import nn
+
+from harness.study.sections import EprSettings
+
+_CHUNK_ROWS = 8192
+
+
+def weights_of(network: nn.Module) -> dict[str, np.ndarray]:
+    """A copy of the parameters and buffers."""
+    return {name: value.cpu().numpy().copy() for name, value in network.state_dict().items()}
+
+
+def set_weights(network: nn.Module, weights: dict[str, np.ndarray]) -> None:
+    """Load what `weights_of` gave."""
+    network.load_state_dict({name: torch.from_numpy(value) for name, value in weights.items()})
+
+
+@torch.no_grad()
+def outputs_of(network: nn.Module, inputs: torch.Tensor) -> np.ndarray:
+    """Rows x outputs in double precision, with the network in evaluation mode."""
+    network.eval()
+    device = next(network.parameters()).device
+    chunks = [network(part.to(device)).reshape(len(part), -1) for part in inputs.split(_CHUNK_ROWS)]
+    return torch.cat(chunks).cpu().double().numpy()
+
+
+def probabilities_of(outputs: np.ndarray, heads: Sequence[int], are_logits: bool) -> np.ndarray:
+    """Class probabilities from logits, or from outputs that were fitted to 0 and 1."""
+    parts = []
+    for head in map(torch.from_numpy, _by_head(outputs, heads)):
+        binary = head.shape[1] == 1
+        chances = head.sigmoid() if binary else head.softmax(1)
+        if not are_logits:
+            # The trace of softmax keeps the classes' order where clipping would make ties.
+            chances = head.clamp(0, 1) if binary else head.clamp_min(0) + 1e-12 * chances
+        parts.append(chances if binary else chances / chances.sum(1, keepdim=True))
+    return torch.cat(parts, dim=1).numpy()
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """EPR as the settings define it, averaged over the targets."""
+
+    settings: EprSettings
+    heads: tuple[int, ...]  # empty for regression
+    are_logits: bool
+    # Of the regression targets on the training rows, to get back to the user's units.
+    means: np.ndarray
+    deviations: np.ndarray
+
+    def epr(self, outputs: np.ndarray, targets: np.ndarray) -> float:
+        """The error of a network's `outputs` against encoded `targets`."""
+        if self.heads:
+            outputs = probabilities_of(outputs, self.heads, self.are_logits)
+        return self._error(outputs, targets)
+
+    def baseline(self, training_targets: np.ndarray, targets: np.ndarray) -> float:
+        """The error of always predicting the training mean, and so the commonest class."""
+        mean = training_targets.mean(0, dtype=np.float64)
+        return self._error(np.broadcast_to(mean, targets.shape), targets)
+
+    def _error(self, predicted: np.ndarray, targets: np.ndarray) -> float:
+        if self.heads:
+            pairs = zip(*(_classes(each, self.heads) for each in (predicted, targets)), strict=True)
+            return float(np.mean([self._misclassified(*pair) for pair in pairs]))
+        targets = targets.astype(np.float64)
+        if (tolerance := self.settings.tolerance) is None:
+            # Test rows that are all alike fall back on the training rows' variance of one.
+            variance = np.where(np.ptp(targets, axis=0) > 0, targets.var(0), 1)
+            return float(np.mean(np.mean((predicted - targets) ** 2, axis=0) / variance))
+        allowed = tolerance
+        if isinstance(tolerance, str):
+            allowed = float(tolerance[:-1]) / 100 * abs(targets * self.deviations + self.means)
+        return float(np.mean(~(abs(predicted - targets) * self.deviations <= allowed)))
+
+    def _misclassified(self, predicted: np.ndarray, actual: np.ndarray) -> float:
+        wrong = predicted != actual
+        if self.settings.kind != "balanced":
+            return float(wrong.mean())
+        counts = np.bincount(actual)
+        return float(np.mean(np.bincount(actual, wrong)[counts > 0] / counts[counts > 0]))
+
+
+def _by_head(values: np.ndarray, heads: Sequence[int]) -> list[np.ndarray]:
+    return np.split(values, np.cumsum(heads)[:-1], axis=1)
+
+
+def _classes(chances: np.ndarray, heads: Sequence[int]) -> Iterator[np.ndarray]:
+    for head in _by_head(chances, heads):
+        yield (head[:, 0] > 0.5).astype(int) if head.shape[1] == 1 else head.argmax(1)

@@ -1,0 +1,132 @@
+"""A study's results, in memory or read back from its folder. Imports neither torch nor Hydra."""
+
+from collections.abc import Callable
+from functools import cached_property
+from io import BytesIO
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+import yaml
+
+from decision import Decision
+from harness.errors import InputError
+from harness.files import read_versioned
+from harness.study.records import HISTORY_COLUMNS, TEXT_COLUMNS
+from harness.study.settings import Settings
+from harness.study.verdict import Verdict, judge
+
+if TYPE_CHECKING:
+    from harness.model import Model
+
+FORMAT = 1
+CONFIG, ENVIRONMENT, RUNS, HISTORY = "config.yaml", "environment.json", "runs.csv", "history.csv"
+MATRIX, DECISION = "matrix.csv", "decision.json"
+
+
+class Study:
+    """`runs` has a row per run, `matrix` the intervals, `decision` the choice, `model` the winner."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        environment: dict[str, Any],
+        runs: pd.DataFrame,
+        history: Callable[[], pd.DataFrame],
+        folder: Path | None,
+    ) -> None:
+        self.settings, self.environment, self.runs = settings, environment, runs
+        self.folder, self._history = folder, history
+
+    @cached_property
+    def history(self) -> pd.DataFrame:
+        """Loss and selection error against epochs and seconds, at up to 65 epochs of each run."""
+        return self._history()
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        """The decision with its confidence and sensitivity."""
+        return judge(self.runs, self.settings.decision)
+
+    @property
+    def matrix(self) -> pd.DataFrame:
+        """The intervals, as in matrix.csv."""
+        return self.verdict.matrix
+
+    @property
+    def decision(self) -> Decision:
+        """The outcome of the decision rules."""
+        return self.verdict.decision
+
+    @property
+    def pick(self) -> str | None:
+        """The algorithm to use; None if none meets the limits."""
+        return self.verdict.pick
+
+    @cached_property
+    def model(self) -> "Model":
+        """The pick's network from its repeat with the least selection error, ready to predict."""
+        from harness.model import load_model
+
+        if self.folder is None:
+            raise InputError("there is no model, because no algorithm was picked")
+        return load_model(self.folder)
+
+    def __repr__(self) -> str:
+        return repr(self.verdict)
+
+
+def load_study(folder: str | PathLike[str]) -> Study:
+    """The study in `folder`, with as many runs as it has finished."""
+    folder = Path(folder)
+    if not (folder / ENVIRONMENT).is_file():
+        cause = f"it has no {ENVIRONMENT}" if folder.exists() else "it does not exist"
+        raise InputError(f"{folder} is not a study's folder: {cause}")
+    environment = read_versioned(folder / ENVIRONMENT, FORMAT)
+    runs = _read_rows(folder / RUNS)
+    if runs.empty:
+        raise InputError(f"the study in {folder} has no finished runs")
+    # Runs are appended as they end, which need not be in the order they were listed.
+    settings = read_settings(folder / CONFIG)
+    place = runs["algorithm"].map({name: n for n, name in enumerate(settings.algorithms)})
+    runs = runs.assign(place=place).sort_values(["repeat", "place"]).drop(columns="place")
+
+    def history() -> pd.DataFrame:
+        return _read_rows(folder / HISTORY).reindex(columns=list(HISTORY_COLUMNS))
+
+    return Study(settings, environment, runs.reset_index(drop=True), history, folder)
+
+
+def settings_text(settings: Settings) -> str:
+    """config.yaml, with `${` escaped so that Hydra too reads it as plain text."""
+    text = yaml.safe_dump(settings.plain(), sort_keys=False, allow_unicode=True, width=10**6)
+    return text.replace("${", "\\${")
+
+
+def read_settings(path: Path) -> Settings:
+    """The settings in a study's config.yaml."""
+    try:
+        return Settings.of(yaml.safe_load(path.read_text("utf-8").replace("\\${", "${")))
+    except (yaml.YAMLError, AttributeError, UnicodeError):
+        raise InputError(f"{path} is damaged") from None
+
+
+def _read_rows(path: Path) -> pd.DataFrame:
+    """A growing CSV file of ours, less any last line that an interruption cut short."""
+    content = path.read_bytes() if path.exists() else b""
+    if b"\n" not in content:
+        return pd.DataFrame()
+    try:
+        frame = pd.read_csv(
+            BytesIO(content[: content.rindex(b"\n")]),
+            dtype=dict.fromkeys(TEXT_COLUMNS, str),
+            keep_default_na=False,
+            na_values=[""],
+            float_precision="round_trip",
+        )
+    except ValueError as error:
+        raise InputError(f"{path} is damaged: {error}") from None
+    if not {"algorithm", "repeat"} <= set(frame.columns):
+        raise InputError(f"{path} is damaged: it lacks the columns algorithm and repeat")
+    return frame.fillna({name: "" for name in TEXT_COLUMNS if name in frame})
