@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -77,7 +78,7 @@ class Decision:
         """The best algorithm, all those tied for best, or those with a share in the mix."""
         return self.names(self.shares > EPS)
 
-    @property
+    @cached_property
     def pick(self) -> str | None:
         """One algorithm to use: the first winner, or the first with the mix's largest share."""
         leaders = self.names((self.shares > EPS) & (self.shares >= self.shares.max() - EPS))
@@ -94,7 +95,7 @@ class Decision:
             alike = self.names(equal[self.matrix.algorithms.index(self.pick)])
         return [name for name in alike if name != self.pick]
 
-    @property
+    @cached_property
     def is_blend(self) -> bool:
         """Whether the answer is a mix of algorithms that really differ."""
         return len(self.winners) > 1 + len(self.tied)

@@ -1,7 +1,10 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
 
+from harness.cli.main import main
 from harness.study.judging import DecisionSettings
 from harness.study.records import Run, Status
 from harness.study.verdict import judge
@@ -39,3 +42,12 @@ def runs(runs_of):
 @pytest.fixture
 def judged():
     return lambda runs, **settings: judge(runs, DecisionSettings.checked(settings))
+
+
+@pytest.fixture
+def decided(capsys):
+    def run(*arguments, status=0):
+        assert main(["decide", *arguments, "--json"]) == status
+        return json.loads(capsys.readouterr().out)
+
+    return run

@@ -1,6 +1,5 @@
 """`trainpick decide`, as a user runs it."""
 
-import json
 import subprocess
 import sys
 
@@ -24,15 +23,6 @@ def matrix(tmp_path):
         return str(tmp_path / "matrix.csv")
 
     return write
-
-
-@pytest.fixture
-def decided(capsys):
-    def run(*arguments, status=0):
-        assert main(["decide", *arguments, "--json"]) == status
-        return json.loads(capsys.readouterr().out)
-
-    return run
 
 
 def test_a_matrix_is_decided_with_the_default_ranges(matrix, decided):

@@ -1,0 +1,57 @@
+"""`trainpick decide` on a study that was really trained."""
+
+import json
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+from harness.cli.main import main
+
+COMMAND = [sys.executable, "-c", "from harness.cli.main import main; raise SystemExit(main())"]
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("again") / "study"
+    overrides = ["algorithms=[lbfgs,lm]", "repeats=3", "workers=1", "stop.max_epochs=5"]
+    decision = ["decision=speed", "decision.limits.urv=1GB"]
+    subprocess.run([*COMMAND, "run", "--out", folder, *overrides, *decision], check=True)
+    return folder
+
+
+def test_with_no_flags_the_stored_decision_comes_back(study, decided):
+    assert decided(str(study)) == json.loads((study / "decision.json").read_text())
+
+
+def test_flags_change_the_decision_but_not_the_study(study, decided):
+    before = {path: path.read_bytes() for path in study.rglob("*") if path.is_file()}
+    result = decided(str(study), "--weight", "urv=1", "--limit", "atp=1h")
+    assert (result["winners"], result["limits"]) == (["lbfgs"], {"urv": 1e9, "atp": 3600})
+    assert decided(str(study), "--limit", "urv=none")["limits"] == {}
+    assert decided(str(study), "--limit", "urv=1B", status=3)["pick"] is None
+    assert {path: path.read_bytes() for path in study.rglob("*") if path.is_file()} == before
+
+
+def test_another_criterion_and_interval(study, decided):
+    flags = ["--criteria", "CPU_seconds", "--interval", "range"]
+    times = pd.read_csv(study / "runs.csv").groupby("algorithm")["cpu_seconds"]
+    points = (times.min() * times.max()) ** 0.5
+    assert decided(str(study), *flags)["scores"] == pytest.approx(dict(points / points.max()))
+
+
+def test_a_new_criterion_asks_for_weights(study, capsys):
+    assert main(["decide", str(study), "--criteria", "epr,atp,urv,operations"]) == 2
+    assert "--weight" in capsys.readouterr().err
+
+
+def test_a_folder_that_is_no_study_is_refused(tmp_path, capsys):
+    assert main(["decide", str(tmp_path)]) == 2
+    assert "not a study" in capsys.readouterr().err
+
+
+def test_neither_torch_nor_hydra_is_imported(study):
+    code = "import sys; from harness.cli.main import main; main(); print(*sys.modules)"
+    output = subprocess.check_output([sys.executable, "-c", code, "decide", study], text=True)
+    assert set(output.split()) & {"pandas", "torch", "hydra", "sklearn"} == {"pandas"}
