@@ -1,5 +1,7 @@
 """Reading and typing a CSV file, against `pandas.read_csv` on the same file.
 
+Both use every core that they can, so run it on an idle machine.
+
 python benchmarks/reading.py [--rows 250000 500000 1000000] [--columns 20] [--rounds 3]
 """
 
@@ -41,7 +43,6 @@ def main() -> None:
     parser.add_argument("--columns", type=int, default=20)
     parser.add_argument("--rounds", type=int, default=3)
     given = parser.parse_args()
-    pa.set_cpu_count(1)  # pandas reads on one thread
 
     print("| table | rows | pandas, s | trainpick, s | ratio | trainpick, s per million rows |")
     print("|---|--:|--:|--:|--:|--:|")

@@ -40,7 +40,7 @@ def fold(text: str) -> str:
 
 def name_key(name: str) -> str:
     """The form in which column names are compared: `Sale Price` is `sale_price`."""
-    return fold(name.replace("_", " "))
+    return re.sub("[ _]", "", fold(unicodedata.normalize("NFKC", name)))
 
 
 def cell_text(value: Any) -> str:

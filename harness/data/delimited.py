@@ -14,7 +14,7 @@ import clevercsv
 import numpy as np
 import pyarrow as pa
 
-from harness.data.bulk import read_body
+from harness.data.bulk import Bytes, Cut, cut_up, read_body
 from harness.data.cells import name_key
 from harness.data.layout import Grid, lay_out, uneven_row
 from harness.data.limits import check_shape
@@ -24,17 +24,17 @@ from harness.errors import InputError
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SEPARATORS = [",", ";", "\t", "|", " "]
-_HEAD_LINES, _SNIFFED_CHARACTERS, _BATCH_CELLS = 200, 20_000, 1_000_000
+_HEAD_LINES, _HEAD_BYTES, _SNIFFED_CHARACTERS, _BATCH_CELLS = 200, 2**22, 20_000, 10_000
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[\s,;]*', re.IGNORECASE)
 _NOT_TEXT = "the file is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8"
 _BINARY = re.compile(r"[\x01-\x08].{0,20}[\x01-\x08]|\0[^\0]\0[^\0]\0")
 _COMMENT = re.compile(r"#|//|%|```")
 
 
-def read_delimited(data: bytes, options: DataOptions, expected: Collection[str] | None) -> RawTable:
+def read_delimited(data: Bytes, options: DataOptions, expected: Collection[str] | None) -> RawTable:
     """The table in `data`. A space as the separator stands for any run of spaces and tabs."""
     data, separator = _as_utf8(data), options.separator
-    head = list(islice(_lines(data), _HEAD_LINES))
+    head = list(islice(_lines(data[:_HEAD_BYTES]), _HEAD_LINES))
     if head and (hint := _EXCEL_HINT.fullmatch(head[0])):
         separator = separator or hint[1]
         # An empty line in its place keeps the row numbers.
@@ -53,10 +53,13 @@ def read_delimited(data: bytes, options: DataOptions, expected: Collection[str] 
     with suppress(InputError):  # the whole file will show whether it is a real fault
         if table := _read_long(data, separator, options, expected):
             return table
-    return lay_out(_grid(data, separator), options, expected)
+    return lay_out(_grid(bytes(data), separator), options, expected)
 
 
-def _as_utf8(data: bytes) -> bytes:
+def _as_utf8(data: Bytes) -> Bytes:
+    if np.frombuffer(data, np.uint8).max(initial=0) < 128:
+        return data  # ASCII, which saves a copy of the file
+    data = bytes(data)
     # The library's taste is for prose, which a table of signs such as °C is not. So any encoding
     # that can decode the bytes is accepted, and the strictest of them is taken.
     matches = charset_normalizer.from_bytes(
@@ -69,7 +72,7 @@ def _as_utf8(data: bytes) -> bytes:
 
 
 def _lines(data: bytes) -> Iterator[str]:
-    return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline="")
+    return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", errors="replace", newline="")
 
 
 def _sniff(head: list[str]) -> str:
@@ -83,16 +86,17 @@ def _sniff(head: list[str]) -> str:
 
 
 def _read_long(
-    data: bytes, separator: str, options: DataOptions, expected: Collection[str] | None
+    data: Bytes, separator: str, options: DataOptions, expected: Collection[str] | None
 ) -> RawTable | None:
     """The quick way, for many lines that each hold one row."""
-    lines = data.count(b"\n") + (not data.endswith(b"\n"))
+    cuts = cut_up(data)
+    lines = cuts[-1].lines_before
     if lines < 4 * _HEAD_LINES:
         return None
     starts, stops = [0], [len(data)]  # of the first lines, and of the last ones backwards
     for _ in range(_HEAD_LINES):
-        starts.append(data.index(b"\n", starts[-1]) + 1)
-        stops.append(data.rindex(b"\n", 0, stops[-1] - 1) + 1)
+        starts.append(data.find(b"\n", starts[-1]) + 1)
+        stops.append(data.rfind(b"\n", 0, stops[-1] - 1) + 1)
     outline = data[: starts[-1]] + data[stops[-1] :]
     # Arrow would take a quote after a space for text, and count a lone CR as a line.
     if f'{separator} "'.encode() in outline or re.search(rb"\r(?!\n)", outline):
@@ -104,7 +108,9 @@ def _read_long(
     if first > _HEAD_LINES or last <= _HEAD_LINES:
         return None
     as_text = {p for name in options.categorical + options.date for p in ends.matches(name)}
-    return read_body(memoryview(data)[starts[first - 1] : stops[lines - last]], ends, as_text)
+    start, stop = Cut(starts[first - 1], first - 1), Cut(stops[lines - last], last)
+    inner = [cut for cut in cuts if start < cut < stop]
+    return read_body(data, [start, *inner, stop], ends, as_text)
 
 
 def _grid(data: bytes, separator: str) -> Grid:
@@ -129,7 +135,7 @@ def _grid(data: bytes, separator: str) -> Grid:
             fields.append(len(row))
         for column, cells in zip(chunks, zip_longest(*rows, fillvalue=""), strict=True):
             column.append(pa.array(cells[1:], pa.large_string()))
-        batch = list(islice(records, _BATCH_CELLS // width + 1))
+        batch = list(islice(records, max(_HEAD_LINES, _BATCH_CELLS // width)))
     columns = [pa.chunked_array(column, pa.large_string()) for column in chunks]
     return Grid(columns, np.array(numbers, int), np.array(fields, int), separator)
 

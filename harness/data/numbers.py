@@ -52,6 +52,8 @@ def read_numbers(
 
     With no evidence `1,234` is doubtful, and so is `1.234` under `doubt_points`.
     """
+    if likely_decimal == "," and _groups_by_commas(text[:200]):
+        likely_decimal = None
     mark = decimal or likely_decimal
     if (mark or not doubt_points) and (plain := _read_plain(text, markers, mark)):
         return plain
@@ -119,6 +121,13 @@ def _read_plain(text: Text, markers: Collection[str], decimal: str | None) -> Nu
     return Numbers(values, np.empty(0, int), decimal="," if decimal == "," else None)
 
 
+def _groups_by_commas(text: Text) -> bool:
+    """Whether it reads like `955` and `1,360`: decimals are padded in all cells or none."""
+    grouped, bare = _matches(text, r"^[1-9]\d{0,2},\d{3}$"), _matches(text, r"^[1-9]\d\d$")
+    only_grouped = (grouped == _matches(text, ",")).all()
+    return bool(only_grouped and bare.any() and (grouped & _matches(text, "0$")).any())
+
+
 def _cast(text: Text) -> np.ndarray | None:
     # Arrow is slow to fail on many cells, so a few are tried first.
     with suppress(pa.ArrowInvalid):
@@ -131,7 +140,7 @@ def _floats(text: pa.Array | Text) -> np.ndarray:
     return text.cast(pa.float64()).to_numpy(zero_copy_only=False)
 
 
-def _matches(cells: pa.Array, pattern: str) -> np.ndarray:
+def _matches(cells: pa.Array | Text, pattern: str) -> np.ndarray:
     return mask(pc.match_substring_regex(cells, pattern))
 
 
@@ -140,8 +149,9 @@ def _take_apart(cells: pa.Array) -> tuple[pa.Array, np.ndarray, pa.Array]:
     if not pc.all(pc.string_is_ascii(cells)).as_py():
         cells = pc.utf8_normalize(cells, "NFKC")
         cells = pc.replace_substring(pc.replace_substring(cells, "\u2019", "'"), "\u2212", "-")
-    # Accountants bracket a negative amount.
-    cells = pc.replace_substring_regex(pc.utf8_trim(cells, " \t\r\n\0"), r"^\((.+)\)$", r"-\1")
+    # Accountants bracket a negative amount, or put the sign after it.
+    cells = pc.utf8_trim(cells, " \t\r\n\0")
+    cells = pc.replace_substring_regex(cells, r"^\((.+)\)$|^(.+)-$", r"-\1\2")
     parts = pc.extract_regex(cells, _PARTS)
     _, currency, late_sign, digits, unit = (part.fill_null("") for part in parts.flatten())
     negative = mask(pc.or_(pc.starts_with(cells, "-"), pc.equal(late_sign, "-")))

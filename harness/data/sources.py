@@ -7,6 +7,7 @@ import os
 import zlib
 from collections.abc import Callable, Collection
 from io import BytesIO
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile, ZipFile
@@ -71,14 +72,15 @@ def _read_file(path: Path, options: DataOptions, expected: Collection[str] | Non
             return _read_numpy(path)
         check_bytes(path.stat().st_size)
         unpack = next((use for magic, use in _COMPRESSED.items() if start.startswith(magic)), None)
-        data = file.read() if path.is_file() and not unpack else _bounded(file, unpack)
-    if data.startswith(_ZIP):
-        data = _unzipped(data)
-    if not data.startswith((_ZIP, _OLD_EXCEL)):
+        is_plain = not unpack and path.is_file() and start
+        data = mmap(file.fileno(), 0, access=ACCESS_READ) if is_plain else _bounded(file, unpack)
+    if data[:4] == _ZIP:
+        data = _unzipped(bytes(data))
+    if data[:4] not in (_ZIP, _OLD_EXCEL):
         if options.sheet is not None:
             raise InputError("data.sheet is set, but the file is not a workbook")
         return read_delimited(data, options, expected)
-    grid, notes = read_workbook(data, options.sheet)
+    grid, notes = read_workbook(bytes(data), options.sheet)
     raw = lay_out(grid, options, expected)
     raw.notes[:0] = notes
     return raw

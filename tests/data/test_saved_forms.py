@@ -12,11 +12,19 @@ import openpyxl
 import pandas as pd
 import pytest
 
+from harness.data import bulk
 from harness.data.options import DataOptions
 from harness.data.table import load_table
 from harness.errors import InputError
 
 HEADER = ["area", "town", "sold", "rooms", "price"]
+
+
+@pytest.fixture(autouse=True)
+def small_pieces(monkeypatch):
+    """Makes the longer tables span several of the pieces that are parsed side by side."""
+    monkeypatch.setattr(bulk, "_PIECE_BYTES", 5000)
+    monkeypatch.setattr(bulk, "_PIECE_LINES", 1)
 
 
 def make_rows(count, seed=0):

@@ -39,7 +39,7 @@ def seconds(*moments):
         (["1.5", "2,5", "3.5"], [1.5, 2.5, 3.5]),
         (["0,125", "1,250", "3"], [0.125, 1.25, 3]),
         (["45%", "7.5 %", "-1%"], [45, 7.5, -1]),
-        (["-$5", "$-6", "($7.50)", "8"], [-5, -6, -7.5, 8]),
+        (["-$5", "$-6", "($7.50)", "8", "9-"], [-5, -6, -7.5, 8, -9]),
         (["12 kg", "7.5kg", "9 kg"], [12, 7.5, 9]),
         (["\u22125", "\uff11\uff12", "+3", " 4 ", "5."], [-5, 12, 3, 4, 5]),
         (["1", "None", "n/a", "#DIV/0!", "-", "2"], [1, None, None, None, None, 2]),
@@ -86,6 +86,11 @@ def test_what_is_ambiguous_needs_its_setting(load, columns, cells, setting, valu
 def test_one_column_settles_the_decimal_mark_of_another(saved, columns):
     assert columns(load_table(saved("a;b\n1.234;2,5\n2.000;3,5\n5;1\n")))["a"] == [1234, 2000, 5]
     assert columns(load_table(saved("a;b\n1,234;2.5\n2,000;3.5\n5;1\n")))["a"] == [1234, 2000, 5]
+
+
+def test_a_column_that_contradicts_the_tables_decimal_commas_is_refused(saved):
+    with pytest.raises(InputError, match=r"'1,360'.*data\.decimal"):
+        load_table(saved("a;b\n1,360;2,5\n955;3,5\n1,046;1\n"))
 
 
 RANDOM = np.random.default_rng(0)
