@@ -1,0 +1,1 @@
+"""Small SVG charts, as wide as a phone, that sit side by side on a larger screen."""

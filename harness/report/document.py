@@ -1,0 +1,126 @@
+"""What a report says, apart from how it is set. Every string here is plain text."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+from xml.etree.ElementTree import Element
+
+from harness.report.palette import Palette
+
+# Opens every page, so that a report can be told from a user's own file of the same name.
+SIGNATURE = "<!-- Written by trainpick. -->"
+
+
+@dataclass(frozen=True)
+class Tag:
+    """Text that carries an algorithm's colour."""
+
+    algorithm: str
+    text: str = ""
+
+    def __str__(self) -> str:
+        return self.text or self.algorithm
+
+
+Cell: TypeAlias = str | Tag
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: str
+    role: Literal["plain", "note", "warning", "headline", "label"] = "plain"
+    has_code: bool = False  # between backticks; never for users' text
+
+
+@dataclass(frozen=True)
+class Bullets:
+    items: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Facts:
+    """Terms, each with what is said of it."""
+
+    entries: Sequence[tuple[Cell, str]]
+
+
+@dataclass(frozen=True)
+class Code:
+    text: str
+    language: str
+
+
+@dataclass(frozen=True)
+class Table:
+    head: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    marked: Sequence[str] = ()  # the first cells of the rows that stand out
+    is_map: bool = False  # its cells are tiles in their algorithms' colours
+
+
+@dataclass(frozen=True)
+class Shares:
+    """A bar divided among algorithms. Like a chart, it only illustrates the text."""
+
+    fractions: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    drawing: Element
+    legend: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Charts:
+    """Left out, with their caption, where there can be no images."""
+
+    charts: Sequence[Chart]
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Side by side where there is room."""
+
+    columns: Sequence[Sequence["Block"]]
+    is_card: bool = False
+
+
+@dataclass(frozen=True)
+class Fold:
+    """Detail that is shown on request."""
+
+    title: str
+    blocks: Sequence["Block"]
+
+
+Block: TypeAlias = Paragraph | Bullets | Facts | Code | Table | Shares | Charts | Columns | Fold
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: Sequence[Block]
+
+
+@dataclass(frozen=True)
+class Document:
+    title: str
+    subtitle: str
+    answer: Sequence[Block]  # the first screen
+    sections: Sequence[Section]
+    palette: Palette
+
+
+def one_line(text: object) -> str:
+    """Without line breaks, control characters, or what UTF-8 cannot hold of a file's name."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]+", " ", str(text))
+
+
+def titled(title: str, block: Bullets | Facts) -> list[Block]:
+    """A list under its label, or nothing if it is empty."""
+    entries = block.items if isinstance(block, Bullets) else block.entries
+    return [Paragraph(title, "label"), block] if entries else []
