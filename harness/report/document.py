@@ -8,8 +8,8 @@ from xml.etree.ElementTree import Element
 
 from harness.report.palette import Palette
 
-# Opens every page, so that a report can be told from a user's own file of the same name.
-SIGNATURE = "<!-- Written by trainpick. -->"
+# A comment on every file's first line, which tells a report from a user's file of the same name.
+SIGNATURE = "Written by trainpick."
 
 
 @dataclass(frozen=True)
@@ -118,6 +118,11 @@ class Document:
 def one_line(text: object) -> str:
     """Without line breaks, control characters, or what UTF-8 cannot hold of a file's name."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]+", " ", str(text))
+
+
+def capitalized(text: str) -> str:
+    """Unlike `str.capitalize`, this leaves the other letters as they are."""
+    return text[:1].upper() + text[1:]
 
 
 def titled(title: str, block: Bullets | Facts) -> list[Block]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from harness.report.document import Cell, Table, one_line
+from harness.report.document import SIGNATURE, Cell, Table, one_line
 
 _SPELT = {
     "\\": r"\textbackslash{}",
@@ -19,8 +19,8 @@ _SPELT = {
 def latex(table: Table, caption: str) -> str:
     """The caption is a comment, since the float around the table is the author's."""
     lines = [
+        rf"% {SIGNATURE} Needs \usepackage{{booktabs}}.",
         f"% {one_line(caption)}.",
-        r"% Needs \usepackage{booktabs}.",
         rf"\begin{{tabular}}{{l{'r' * (len(table.head) - 1)}}}",
         r"\toprule",
         _row(table.head),

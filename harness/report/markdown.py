@@ -26,7 +26,7 @@ _FORMS = {"headline": "**{}**", "label": "**{}**", "warning": "> **Warning:** {}
 
 
 def markdown(document: Document) -> str:
-    parts = [SIGNATURE, f"# {_escaped(document.title)}", _line(document.subtitle)]
+    parts = [f"<!-- {SIGNATURE} -->", f"# {_escaped(document.title)}", _line(document.subtitle)]
     parts += _set(document.answer)
     for section in document.sections:
         if body := list(_set(section.blocks)):

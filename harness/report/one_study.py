@@ -50,8 +50,8 @@ _LEAST_SHARE = 0.005
 def study_document(study: Study) -> Document:
     verdict = study.verdict
     words, palette = explain(verdict), palette_of(verdict.decision.matrix.algorithms)
-    answer = [
-        *(Paragraph(warning, "warning") for warning in words.warnings + _unfinished(study)),
+    answer: list[Block] = [
+        *(Paragraph(warning, "warning") for warning in warnings_of(study)),
         Columns([_pick(study, words), _how_to_train(study)], is_card=True),
         matrix_and_reasons(verdict, matrix_caption(verdict), words.reasons_title, words.reasons),
     ]
@@ -66,6 +66,11 @@ def study_document(study: Study) -> Document:
         repeating_section(study),
     ]
     return Document(data_name(study), problem_text(study), answer, sections, palette)
+
+
+def warnings_of(study: Study) -> list[str]:
+    """What a reader must know before trusting the pick."""
+    return explain(study.verdict).warnings + _unfinished(study)
 
 
 def _unfinished(study: Study) -> list[str]:
@@ -191,6 +196,6 @@ def _run_row(study: Study, name: str, runs: pd.DataFrame) -> list[Cell]:
         Tag(name),
         listed([f"{reason} ({count:,})" for reason, count in endings.most_common()]),
         *("" if pd.isna(median) else f"{median:,.0f}" for median in medians.iloc[:2]),
-        f"{tuned} ({times:,})" if tuned else "",
+        f"{tuned.replace('=', ' = ')} ({times:,})" if tuned else "",
         format_quantity(medians["tuning_seconds"], "atp") if tuned else "",
     ]

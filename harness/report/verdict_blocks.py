@@ -5,6 +5,7 @@ from harness.report.charts.triangle import triangle_charts
 from harness.report.document import (
     Block,
     Bullets,
+    Cell,
     Charts,
     Columns,
     Facts,
@@ -17,7 +18,8 @@ from harness.report.document import (
 )
 from harness.report.explanation import Explanation
 from harness.report.palette import Palette
-from harness.report.phrases import cell_text, heading, listed, percent, step_rows
+from harness.report.phrases import cell_text, heading, listed, percent, plain_name, step_rows
+from harness.study.judging import DecisionSettings
 from harness.study.verdict import Verdict
 from harness.units import format_number
 
@@ -27,14 +29,12 @@ def matrix_table(verdict: Verdict) -> Table:
     decision = verdict.decision
     criteria, scores = decision.matrix.criteria, decision.scores or {}
     head = ["algorithm", *map(heading, criteria), *(["score"] if scores else [])]
-    rows = [
-        [
-            Tag(name),
-            *(cell_text(verdict, name, criterion) for criterion in criteria),
-            format_number(scores[name]) if name in scores else "excluded",
-        ][: len(head)]
-        for name in decision.matrix.algorithms
-    ]
+    rows = []
+    for name in decision.matrix.algorithms:
+        row: list[Cell] = [Tag(name), *(cell_text(verdict, name, each) for each in criteria)]
+        if scores:
+            row.append(format_number(scores[name]) if name in scores else "excluded")
+        rows.append(row)
     return Table(head, rows, marked=decision.winners)
 
 
@@ -69,12 +69,19 @@ def weight_sections(verdict: Verdict, words: Explanation, palette: Palette) -> l
     return [Section("Other weights", [Columns([drawn, told])])]
 
 
+def best_title(criterion: str, settings: DecisionSettings) -> str:
+    """Such as `least time`."""
+    return (
+        f"{'most' if criterion in settings.larger_is_better else 'least'} {plain_name(criterion)}"
+    )
+
+
 def pareto_text(verdict: Verdict) -> str:
     """Who is in the Pareto set, and who is not."""
     found = verdict.sensitivity
     text = (
-        f"The Pareto set is {listed(found.pareto, most=20)}: no feasible algorithm is better "
-        "on one criterion without being worse on another."
+        f"The Pareto set is {listed(found.pareto, most=20)}: to improve on any of them in "
+        "one criterion, you must give up something in another."
     )
     if beaten := list(found.dominated_by):
         text += f" No weights would pick {listed(beaten, most=20, word='or')}."

@@ -7,13 +7,13 @@ from xml.etree.ElementTree import Element, tostring
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from harness.report.document import SIGNATURE, Document, Tag, one_line
+from harness.report.document import SIGNATURE, Document, Tag, capitalized, one_line
 from harness.report.phrases import percent
 
 
 def webpage(document: Document) -> str:
     page = render("page.html", document=document, palette=document.palette)
-    return f"{SIGNATURE}\n{page}\n"
+    return f"<!-- {SIGNATURE} -->\n{page}\n"
 
 
 def render(template: str, **values: Any) -> str:
@@ -31,7 +31,12 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         finalize=lambda value: value if isinstance(value, Markup) else one_line(value),
     )
-    environment.filters |= {"kind": _kind, "percent": percent, "svg": _svg}
+    environment.filters |= {
+        "capitalized": capitalized,
+        "kind": _kind,
+        "percent": percent,
+        "svg": _svg,
+    }
     environment.tests["tag"] = lambda cell: isinstance(cell, Tag)
     return environment
 

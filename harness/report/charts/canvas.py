@@ -36,7 +36,7 @@ class Canvas:
         self._group = self.drawing
         self._taken: list[Box] = []
 
-    def add(self, tag: str, style: str = "", **attributes: object) -> Element:
+    def add(self, tag: str, style: str = "", /, **attributes: object) -> Element:
         element = SubElement(self._group, tag, {"class": style} if style else {})
         for name, value in attributes.items():
             text = f"{round(value, 2):g}" if isinstance(value, float) else str(value)

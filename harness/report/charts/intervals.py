@@ -50,7 +50,7 @@ def interval_chart(verdict: Verdict, runs: pd.DataFrame, criterion: str, palette
         elif own.empty:
             strip.text(left + 6, y, "no value", "tick label", "start")
         _draw_runs(strip, y, own, palette[name].colour)
-    return Chart(title[0].upper() + title[1:], strip.drawing)
+    return Chart(title, strip.drawing)
 
 
 def _draw_interval(strip: Strip, y: float, low: float, high: float, colour: str) -> None:

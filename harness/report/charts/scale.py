@@ -37,7 +37,8 @@ class Scale:
             low, high = max(low, 1 / _EXTREME), max(high, 1 / _EXTREME)
             margin = max((high / low) ** _MARGIN, 1.1)
             return cls(low / margin, high * margin, True, label)
-        low, high = min(low, 0), max(high, 0)
+        if low < high / 3 or low == high:
+            low, high = min(low, 0), max(high, 0)
         margin = _MARGIN * (high - low or 1)
         return cls(low - margin, high + (margin if high > low else 1), False, label)
 

@@ -40,7 +40,7 @@ def _chart(verdict: Verdict, up: str, across: str, palette: Palette) -> Chart:
         if not plot.label_point(x, y, name, "winner" if name in decision.winners else ""):
             unnamed.append(name)
     title = f"{plain_name(up)} against {plain_name(across)}"
-    return Chart(title[0].upper() + title[1:], plot.drawing, unnamed)
+    return Chart(title, plot.drawing, unnamed)
 
 
 def _spans(verdict: Verdict, criterion: str) -> tuple[np.ndarray, Scale]:
