@@ -1,7 +1,7 @@
 """What a report says, apart from how it is set. Every string here is plain text."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 from xml.etree.ElementTree import Element
@@ -10,6 +10,7 @@ from harness.report.palette import Palette
 
 # A comment on every file's first line, which tells a report from a user's file of the same name.
 SIGNATURE = "Written by trainpick."
+_LONG_WORD = 10
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,10 @@ class Facts:
 
     entries: Sequence[tuple[Cell, str]]
 
+    @property
+    def is_wide(self) -> bool:
+        return _are_long(term for term, _ in self.entries)
+
 
 @dataclass(frozen=True)
 class Code:
@@ -57,6 +62,12 @@ class Table:
     rows: Sequence[Sequence[Cell]]
     marked: Sequence[str] = ()  # the first cells of the rows that stand out
     is_map: bool = False  # its cells are tiles in their algorithms' colours
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether it needs the whole width of a large screen, and is too much for a phone's."""
+        most = 3 if _are_long(cell for row in self.rows for cell in row) else 5
+        return len(self.head) > most and not self.is_map
 
 
 @dataclass(frozen=True)
@@ -113,6 +124,10 @@ class Document:
     answer: Sequence[Block]  # the first screen
     sections: Sequence[Section]
     palette: Palette
+
+
+def _are_long(names: Iterable[Cell]) -> bool:
+    return any(len(word) >= _LONG_WORD for name in names for word in str(name).split())
 
 
 def one_line(text: object) -> str:

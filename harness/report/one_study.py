@@ -95,7 +95,7 @@ def _pick(study: Study, words: Explanation) -> list[Block]:
         blocks.append(Paragraph(" ".join(words.basis)))
     advice = words.advice
     if study.pick is None and study.settings.decision.limit_values():
-        advice = ["To try other limits without training: `trainpick decide --limit NAME=MAX`."]
+        advice = ["To try other limits: `trainpick decide STUDY_DIR --limit NAME=MAX`."]
     elif study.pick is not None:
         advice = [*advice, "To use the trained network: `trainpick predict STUDY_DIR TABLE`."]
     return blocks + [Paragraph(line, "note", has_code=True) for line in advice]

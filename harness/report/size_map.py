@@ -19,13 +19,14 @@ from harness.report.document import (
     capitalized,
 )
 from harness.report.palette import Palette
-from harness.report.phrases import listed
+from harness.report.phrases import counted, listed
 from harness.report.suite import Suite
 from harness.report.verdict_blocks import best_title
 from harness.study.stored import Study
 from harness.units import format_number
 
 Size: TypeAlias = tuple[int, int]  # training rows and parameters
+_CORNER = "parameters\N{NO-BREAK SPACE}→ rows\N{NO-BREAK SPACE}↓"
 _MOST_ACROSS = 8  # tiles that a phone can show in a row
 
 
@@ -84,15 +85,12 @@ def _tiles(
         is_sure = title != "pick" or all(each and each.confident for each in confidences)
         return Tag(cell.algorithm, f"{cell}?") if isinstance(cell, Tag) and not is_sure else cell
 
-    head = ["rows", *(f"{count:,}" for count in parameters)]
+    head = [_CORNER, *(f"{count:,}" for count in parameters)]
     maps: list[list[Block]] = []
     for title, find in _questions(suite).items():
         body = [[f"{r:,}", *(tile((r, p), title, find) for p in parameters)] for r in rows]
         maps.append([Paragraph(capitalized(title), "label"), Table(head, body, is_map=True)])
-    key = (
-        "Training rows grow downwards, and the network's parameters to the right. "
-        "A question mark is a pick that its study is not sure of."
-    )
+    key = "Rows are training rows. A question mark is a pick that its study is not sure of."
     return [Paragraph(key, "note"), Columns(maps)]
 
 
@@ -108,8 +106,10 @@ def _scatter(suite: Suite, problems: dict[Size, list[str]], palette: Palette) ->
         plot.label_point(x, y, name)
     chart = Chart("the pick at each size", plot.drawing, list(dict.fromkeys(m[0] for m in marks)))
     questions = _questions(suite)
-    body = [
-        [*(f"{n:,}" for n in size), *(named(_leaders(names, find)) for find in questions.values())]
-        for size, names in sorted(problems.items())
-    ]
-    return [Charts([chart]), Table(["training rows", "parameters", *questions], body)]
+    body: list[list[Cell]] = []
+    for size, names in sorted(problems.items()):
+        leaders = (named(_leaders(names, find)) for find in questions.values())
+        body.append(
+            [f"{counted(size[0], 'training row')}, {counted(size[1], 'parameter')}", *leaders]
+        )
+    return [Charts([chart]), Table(["size", *questions], body)]

@@ -43,9 +43,10 @@ def matrix_and_reasons(
 ) -> Columns:
     """The numbers, and beside them why each other algorithm lost."""
     scores = " A lower score is better." if verdict.decision.scores else ""
-    numbers: list[Block] = [matrix_table(verdict), Paragraph(f"{caption}.{scores}", "note")]
-    why = Facts([(Tag(name), reason) for name, reason in reasons.items()])
-    return Columns([[Paragraph("What was measured", "label"), *numbers], titled(title, why)])
+    table, note = matrix_table(verdict), Paragraph(f"{caption}.{scores}", "note")
+    numbers: list[Block] = [Paragraph("What was measured", "label"), table, note]
+    why = titled(title, Facts([(Tag(name), reason) for name, reason in reasons.items()]))
+    return Columns([numbers + why] if table.is_wide else [numbers, why])
 
 
 def weight_sections(verdict: Verdict, words: Explanation, palette: Palette) -> list[Section]:

@@ -1,5 +1,6 @@
 """A document as one HTML file with no script, and a table as a piece of a notebook."""
 
+import re
 from functools import cache
 from typing import Any
 from xml.etree.ElementTree import Element, tostring
@@ -9,6 +10,8 @@ from markupsafe import Markup
 
 from harness.report.document import SIGNATURE, Document, Tag, capitalized, one_line
 from harness.report.phrases import percent
+
+_QUANTITY = re.compile(r"(\b\d[\d.,]*(?: (?:[nmu]?s|min|h|[kMGT]?B)|e[-+]\d+)\b)")
 
 
 def webpage(document: Document) -> str:
@@ -36,6 +39,7 @@ def _environment() -> Environment:
         "kind": _kind,
         "percent": percent,
         "svg": _svg,
+        "unbroken": _unbroken,
     }
     environment.tests["tag"] = lambda cell: isinstance(cell, Tag)
     return environment
@@ -43,6 +47,13 @@ def _environment() -> Environment:
 
 def _kind(block: object) -> str:
     return type(block).__name__
+
+
+def _unbroken(text: str) -> Markup:
+    """No line may end between a number and its unit or its exponent."""
+    parts = _QUANTITY.split(one_line(text))
+    parts[1::2] = [Markup('<span class="whole">{}</span>').format(each) for each in parts[1::2]]
+    return Markup().join(parts)
 
 
 def _svg(drawing: Element) -> Markup:

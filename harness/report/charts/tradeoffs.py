@@ -30,12 +30,13 @@ def _chart(verdict: Verdict, up: str, across: str, palette: Palette) -> Chart:
         plot.line(x[:2], y[2], stroke=palette[name].colour, opacity=0.45)
         plot.line(x[2], y[:2], stroke=palette[name].colour, opacity=0.45)
         plot.reserve_point(x[2], y[2])
-    for name in sorted(places, key=pareto.__contains__):
+    ranked = sorted(places, key=lambda name: (name not in decision.winners, name not in pareto))
+    for name in reversed(ranked):
         plot.series(name)
         plot.marker(places[name][0][2], places[name][1][2], palette[name], name not in pareto)
     plot.series(None)
     unnamed = []
-    for name in sorted(places, key=lambda n: (n not in decision.winners, n not in pareto)):
+    for name in ranked:
         (*_, x), (*_, y) = places[name]
         if not plot.label_point(x, y, name, "winner" if name in decision.winners else ""):
             unnamed.append(name)

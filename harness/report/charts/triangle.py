@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from decision.weights import WeightRanges
-from harness.report.charts.canvas import LINE, Canvas, shortened
+from harness.report.charts.canvas import LINE, Canvas, shortened, text_width
 from harness.report.document import Chart
 from harness.report.palette import Palette
 from harness.report.phrases import plain_name
@@ -14,7 +14,7 @@ from harness.study.verdict import Verdict
 
 _CORNERS = np.array([[175.0, 20.0], [25.0, 280.0], [325.0, 280.0]])
 _CORNER_LABELS = ((175, 9, "middle"), (2, 292, "start"), (348, 292, "end"))
-_LEAST_NAMED = 0.02  # of the triangle; a smaller region cannot hold its name
+_AREA_PER_WIDTH = 0.001  # the share of the triangle that a region needs to hold its name
 _INK = "#1b2230"
 
 
@@ -41,11 +41,12 @@ def triangle_charts(verdict: Verdict, palette: Palette) -> list[Chart]:
     canvas.add("circle", cx=x, cy=y, r=4, fill=_INK, stroke="#fff", stroke_width=1.2)
     canvas.reserve_point(x, y)
     for name, corners in found.regions.items():
-        if found.areas[name] >= _LEAST_NAMED:
+        if found.areas[name] >= _AREA_PER_WIDTH * text_width(shortened(name)):
             x, y = _placed(np.mean(corners, axis=0))
             places = [(x, y + shift, "middle") for shift in (0, LINE, -LINE)]
             canvas.label(shortened(name), places, "label winner")
-    return [Chart("The winner for every choice of weights", canvas.drawing, list(found.regions))]
+    legend = [name for name in found.regions if found.areas[name]]
+    return [Chart("The winner for every choice of weights", canvas.drawing, legend)]
 
 
 def allowed_corners(ranges: WeightRanges) -> np.ndarray:

@@ -1,0 +1,129 @@
+import numpy as np
+import pytest
+
+from harness.cli.main import main
+from harness.report.across import suite_document
+from harness.report.markdown import markdown
+from harness.report.suite import Suite
+
+
+def told(studies):
+    return markdown(suite_document(Suite(studies), {}))
+
+
+def test_the_decision_is_on_geometric_means_whatever_a_problems_scale(study_of):
+    def suite(scale):
+        first = study_of({"lm": (0.1, 1, 100), "gd": (0.4, 1, 10)})
+        second = study_of(
+            {"lm": (0.1 * scale, scale, 10 * scale), "gd": (0.4 * scale, scale, 40 * scale)}
+        )
+        return Suite({"first": first, "second": second})
+
+    matrix = suite(1).verdict.matrix
+    assert matrix["memory ratio_low"].tolist() == pytest.approx([10**0.5, 4**0.5])
+    assert suite(1e6).verdict.matrix.to_numpy() == pytest.approx(matrix.to_numpy())
+    assert suite(1).verdict.pick == "lm"
+
+
+def test_skipping_or_failing_a_problem_is_never_rewarded(study_of):
+    best, slow = (0.01, 0.1, 10), (0.5, 5, 100)
+    studies = {
+        "easy": study_of({"lm": best, "bfgs": best, "gd": slow}),
+        "hard": study_of({"bfgs": "Error: no", "gd": slow}),
+    }
+    assert Suite(studies).verdict.pick == "gd"
+    assert Suite(studies).profile("lm", "urv").tolist() == [1, np.inf]
+    assert "**lm**: excluded: not run on hard" in told(studies)
+    assert "**bfgs**: excluded: not feasible on hard" in told(studies)
+
+
+def test_zero_errors_give_finite_ratios(study_of):
+    studies = {
+        "all": study_of({"lm": (0, 1, 1), "gd": (0, 2, 1)}),
+        "one": study_of({"lm": (0, 1, 1), "gd": (0.1, 2, 1)}),
+    }
+    assert Suite(studies).profile("gd", "epr") == pytest.approx([1, 2], rel=0.1)
+
+
+def test_studies_with_nothing_in_common_or_no_pick_still_report(study_of):
+    lm, gd, none = (
+        study_of({name: run}) for name, run in [("lm", (1, 1, 1)), ("gd", (1, 1, 1)), ("gd", "E")]
+    )
+    assert "No algorithm is feasible on every problem." in told({"a": lm, "b": gd})
+    assert "No algorithm is feasible on every problem." in told({"a": none, "b": none})
+    assert "Pick: lm" in told({"a": lm, "b": none})
+    assert "no algorithm is feasible there: b." in told({"a": lm, "b": none})
+
+
+def test_a_problem_that_tips_the_pick_is_named(study_of):
+    mild = study_of({"lm": (0.2, 1, 1), "gd": (0.1, 1, 1)})
+    stark = study_of({"lm": (0.001, 1, 1), "gd": (0.1, 1, 1)})
+    assert Suite({"a": mild, "b": mild, "c": stark}).picks_without() == {"c": "gd"}
+
+
+def test_the_map_tells_the_pick_the_least_error_and_the_fastest(grid):
+    maps = told(grid).split("## Who wins at which size")[1].split("**")
+    tables = dict(zip(maps[1::2], maps[2::2], strict=False))
+    assert "| 60 | lm | lm |\n| 6,000 | lbfgs | lbfgs |" in tables["Pick"]
+    assert "| 6,000 | lm | lm |\n| 1,000,000 | lbfgs | lbfgs |" in tables["Least error"]
+    assert "| 60 | adam | adam |" in tables["Least time"]
+
+
+def test_there_is_a_map_only_if_both_sizes_vary(study_of):
+    assert "which size" not in told({"a": study_of(rows=10), "b": study_of(rows=20)})
+    scattered = {str(n): study_of(rows=n, parameters=3 * n) for n in (10, 20)}
+    assert "| 20 training rows, 60 parameters | lm | lm | lm | adam |" in told(scattered)
+
+
+@pytest.fixture
+def sweep(study_of, stored, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for rows in (1000, 300):
+        stored(study_of(), tmp_path / "sweep" / f"rows={rows}")
+    return tmp_path / "sweep"
+
+
+def test_a_sweep_reports_in_its_folder_and_names_a_failed_job(sweep, capsys):
+    (sweep / "rows=0").mkdir()
+    assert main(["report", str(sweep)]) == 0
+    text = (sweep / "report.md").read_text("utf-8")
+    assert "# Across 2 problems" in text
+    assert text.index("| rows=300 |") < text.index("| rows=1000 |")
+    assert "rows=0 is left out" in text
+    assert "rows=0 is left out" in capsys.readouterr().err
+    assert main(["report", str(sweep.rename("moved"))]) == 0
+    assert (sweep.parent / "moved/report.md").read_text("utf-8") == text
+
+
+def test_several_studies_report_in_a_new_folder(sweep, study_of, stored):
+    other = stored(study_of(), sweep.parent / "other" / "rows=300")
+    assert main(["report", str(sweep / "rows=300"), str(other)]) == 0
+    (report,) = sweep.parent.rglob("report.md")
+    assert report.parents[1] == sweep.parent / "results/runs"
+    assert "| other/rows=300 |" in report.read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["nowhere"], "does not exist"),
+        (["sweep", "nowhere"], "does not exist"),
+        (["notes"], "has no environment.json"),
+        (["sweep", "--out", "sweep/rows=300"], "is a study"),
+        (["sweep/rows=1000", "--out", "sweep/rows=300"], "is a study"),
+        (["sweep", "--out", "notes"], "is not trainpick's"),
+        (["sweep", "--out", "notes/report.md"], "is a file"),
+        (["sweep", "timed"], "same criteria"),
+        ([], "required"),
+    ],
+)
+def test_bad_input_gets_one_line_and_loses_nothing(
+    sweep, study_of, stored, capsys, arguments, cause
+):
+    stored(study_of(decision={"criteria": ["atp"]}), sweep.parent / "timed")
+    (notes := sweep.parent / "notes").mkdir()
+    (notes / "report.md").write_text("mine")
+    assert main(["report", *arguments]) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert cause in line
+    assert [path.read_text() for path in sweep.parent.rglob("report.*")] == ["mine"]
