@@ -14,7 +14,7 @@ from harness.objective.objective import Objective
 
 
 class TorchOptimizer(Algorithm):
-    """Runs `optimizer(parameters, **settings)` on batches, or on all rows if `batch_size` is None."""
+    """Runs `optimizer(parameters, **settings)`; a `batch_size` of None means all the rows."""
 
     optimizer: Callable[..., Any]
     settings: dict[str, Any]

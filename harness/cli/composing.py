@@ -4,7 +4,9 @@ import os
 import re
 import sys
 from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -34,23 +36,19 @@ _QUIET = (
 
 
 @dataclass
-class _Task:
-    """What Hydra calls with each composed configuration, here or on a cluster's node."""
+class _Request:
+    """What the command line says beside Hydra's configuration."""
 
+    overrides: list[str]
     arguments: dict[str, Any]  # the table and its targets, which never pass through Hydra's syntax
     config_dir: Path | None
-    out: Path | None
-    sweep: Sweep
-    status: int = 0
+    stored: dict[str, Any] | None  # the settings of a study to resume or to repeat
 
-    def run(self, config: DictConfig) -> None:
-        if HydraConfig.get().mode is RunMode.MULTIRUN:
-            self.sweep.run_job(lambda folder: run_study(self._settings(config), folder))
-        else:
-            self.status = run_study(self._settings(config), self.out)[0]
-
-    def _settings(self, config: DictConfig) -> dict[str, Any]:
+    def settings(self, config: DictConfig) -> dict[str, Any]:
+        """A composed configuration, completed."""
         given: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+        if self.stored is not None:
+            given = _with_overridden(self.stored, given, self.overrides)
         if self.config_dir is not None:
             # The user's algorithm/NAME.yaml files define algorithms as the packaged ones do.
             paths = sorted(self.config_dir.glob("algorithm/*.yaml"))
@@ -65,20 +63,25 @@ def compose_and_run(options: Namespace, hydra_flags: list[str]) -> int:
         if flag not in _BARE_FLAGS:
             known = ("--target", "--out", "--multirun", "--config-dir", "--config-name", "--cfg")
             raise unknown("option", flag.partition("=")[0], (*known, *_BARE_FLAGS))
-    overrides, arguments = _sort_words(options)
-    config_dir = options.config_dir and _checked_config_dir(options.config_dir)
-    overrides = [_for_hydra(override, config_dir) for override in overrides]
-    sweep = Sweep(options.out, overrides)
-    task = _Task(arguments, config_dir, options.out, sweep)
+    request = _request_of(options)
+    sweep = Sweep(options.out, request.overrides)
+    single: list[DictConfig] = []
+
+    def task(config: DictConfig) -> None:
+        if HydraConfig.get().mode is RunMode.MULTIRUN:
+            sweep.run_job(lambda folder: run_study(request.settings(config), folder))
+        else:
+            single.append(config)  # run below, where Hydra adds no line to an error
+
     valued = {
-        "--config-dir": config_dir,
+        "--config-dir": request.config_dir,
         "--config-name": options.config_name,
         "--cfg": options.cfg,
         "--package": options.package,
         "--info": options.info,
     }
     words = [
-        *overrides,
+        *request.overrides,
         *_QUIET,
         "hydra.sweep.dir=${trainpick_sweep:}",
         *(f"{flag}={value}" for flag, value in valued.items() if value),
@@ -86,33 +89,58 @@ def compose_and_run(options: Namespace, hydra_flags: list[str]) -> int:
         *hydra_flags,
     ]
     OmegaConf.register_new_resolver("trainpick_sweep", sweep.folder_name, replace=True)
-    with sweep:
-        _call_hydra(lambda config: task.run(config), words)
-    return task.status or sweep.status
+    with _hydra_errors_in_one_line(), sweep:
+        _call_hydra(task, words)
+        settings = [request.settings(config) for config in single]
+    return run_study(settings[0], options.out)[0] if settings else sweep.status
 
 
-def _sort_words(options: Namespace) -> tuple[list[str], dict[str, Any]]:
+def _request_of(options: Namespace) -> _Request:
     """Tell the overrides from the table, which may also be a study to resume or to repeat."""
-    overrides = [word for word in options.words if _is_override(word)]
+    config_dir = options.config_dir and _checked_config_dir(options.config_dir)
+    overrides = [_for_hydra(word, config_dir) for word in options.words if _is_override(word)]
     paths = [Path(word) for word in options.words if not _is_override(word)]
     if len(paths) > 1:
         raise InputError(f"unexpected argument {str(paths[1])!r}; a setting is written KEY=VALUE")
-    arguments: dict[str, Any] = {"target": options.target} if options.target else {}
-    names_dataset = any(word.lstrip("+").startswith("dataset=") for word in overrides)
-    if names_dataset:
-        arguments = {"table": None, "target": []} | arguments
+    names_dataset = "dataset" in map(_key_of, overrides)
+    arguments: dict[str, Any] = {"table": None, "target": []} if names_dataset else {}
+    if options.target:
+        arguments["target"] = options.target
+    stored = None
     for path in paths:
         if (path / "config.yaml").is_file():
-            options.out, path = options.out or path, path / "config.yaml"
+            options.out = options.out or (None if options.multirun else path)
+            path /= "config.yaml"
         if path.suffix == ".yaml":
-            if not path.is_file():
-                raise InputError(f"there is no file {path}")
-            options.config_dir, options.config_name = path.parent, path.name
+            from harness.study.stored import read_settings
+
+            stored = read_settings(path).plain()
         elif names_dataset:
             raise InputError("give a table or a dataset, not both")
         else:
             arguments["table"] = str(path)
-    return overrides, arguments
+    return _Request(overrides, arguments, config_dir, stored)
+
+
+def _with_overridden(stored: dict, composed: dict, overrides: list[str]) -> dict[str, Any]:
+    """A stored study's settings, with just the keys and groups that the overrides name."""
+    result = deepcopy(stored)
+    for key in map(_key_of, overrides):
+        if key == "experiment":
+            raise InputError("an experiment cannot be laid over a stored study's settings")
+        if key.startswith("hydra"):
+            continue
+        *sections, last = key.split(".")
+        source, target = composed, result
+        for section in sections:
+            target[section] = target.get(section) or {}
+            source, target = source[section], target[section]
+        target[last] = source.get(last)
+    return result
+
+
+def _key_of(override: str) -> str:
+    return override.lstrip("+~").partition("=")[0]
 
 
 def _is_override(word: str) -> bool:
@@ -152,24 +180,26 @@ def _checked_config_dir(folder: Path) -> Path:
 
 
 def _call_hydra(task: Callable[[DictConfig], None], words: list[str]) -> None:
-    entry = hydra.main("pkg://trainpick_conf", PRIMARY, version_base="1.3")(task)
     # Hydra reads sys.argv, and hands errors on only when asked for them in full.
-    with (
-        patch.object(sys, "argv", ["trainpick", *words]),
-        patch.dict(os.environ, HYDRA_FULL_ERROR="1"),
-    ):
-        try:
-            entry()
-        except MissingConfigException as error:
-            group, _, name = (error.missing_cfg_file or "").rpartition("/")
-            raise unknown(group or "configuration", name, error.options or ()) from None
-        except OverrideParseException as error:
-            raise InputError(
-                f"cannot read {error.override.lstrip('+')!r}: write a list as [a,b], and put"
-                " quotes around text with spaces or signs"
-            ) from None
-        except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
-            raise InputError(_in_one_line(error)) from None
+    arguments = patch.object(sys, "argv", ["trainpick", *words])
+    with arguments, patch.dict(os.environ, HYDRA_FULL_ERROR="1"):
+        hydra.main("pkg://trainpick_conf", PRIMARY, version_base="1.3")(task)()
+
+
+@contextmanager
+def _hydra_errors_in_one_line() -> Iterator[None]:
+    try:
+        yield
+    except MissingConfigException as error:
+        group, _, name = (error.missing_cfg_file or "").rpartition("/")
+        raise unknown(group or "configuration", name, error.options or ()) from None
+    except OverrideParseException as error:
+        raise InputError(
+            f"cannot read {error.override.lstrip('+')!r}: write a list as [a,b], and put"
+            " quotes around text with spaces or signs"
+        ) from None
+    except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
+        raise InputError(_in_one_line(error)) from None
 
 
 def _in_one_line(error: Exception) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 
 from harness.cli.arguments import Parser
 from harness.cli.main import NONE_FEASIBLE
-from harness.errors import InputError, SubmittedError
+from harness.errors import SubmittedError
 
 _EPILOG = """\
 examples:
@@ -55,10 +55,6 @@ def run_study(given: Mapping[str, Any], out: Path | None) -> tuple[int, str]:
         return 0, str(submitted)
     except KeyboardInterrupt:
         print(f"The finished runs are stored. To go on: {resume}", file=sys.stderr)
-        raise
-    except InputError:
-        if out is None and not any(folder.iterdir()):
-            folder.rmdir()
         raise
     print_verdict(study.verdict)
     print(f"\nStudy:  {folder}\nReport: {folder / 'report.html'}", flush=True)

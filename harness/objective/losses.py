@@ -10,7 +10,13 @@ from torch.nn.functional import one_hot
 
 from harness.errors import InputError
 from harness.objective.choices import Loss
-from harness.objective.errors import CrossEntropy, Error, Minkowski, Squared, Weighted
+from harness.objective.error_terms import (
+    CrossEntropyError,
+    Error,
+    MinkowskiError,
+    SquaredError,
+    WeightedError,
+)
 
 # Minkowski's curvature is infinite at e = 0; errors below this share of the targets' spread
 # count as that large.
@@ -37,17 +43,17 @@ class ErrorTerm:
     def __init__(self, loss: Loss, targets: Tensor) -> None:
         self._name = loss.name
         self.terms_per_row = targets.shape[1]
-        self.bind: Callable[[Tensor, Tensor, float], Error] = Squared
+        self.bind: Callable[[Tensor, Tensor, float], Error] = SquaredError
         if loss.name == "minkowski":
             spread = float(targets.std(correction=0)) or 1.0
-            self.bind = partial(Minkowski, power=loss.p, floor=_MINKOWSKI_FLOOR * spread)
+            self.bind = partial(MinkowskiError, power=loss.p, floor=_MINKOWSKI_FLOOR * spread)
         elif loss.name == "weighted":
             gains, offset = _class_weights(targets, _heads(loss, targets), loss.weights)
-            self.bind = partial(Weighted, gains=gains, offset=offset)
+            self.bind = partial(WeightedError, gains=gains, offset=offset)
         elif loss.name == "cross_entropy":
             heads = _heads(loss, targets)
             self.terms_per_row = len(heads)
-            self.bind = partial(CrossEntropy, heads=heads)
+            self.bind = partial(CrossEntropyError, heads=heads)
 
     def scale(self, targets: Tensor) -> float:
         """What the sum over these rows is multiplied by."""

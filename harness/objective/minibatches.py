@@ -10,7 +10,7 @@ from harness.objective.program import Program
 from harness.objective.sweep import Batch, Rows
 
 # Rows are gathered this many at a time: enough to spread the call, few enough to stay in cache.
-_BLOCK_ROWS = 256
+_BLOCK_ROWS = 128
 
 
 class MiniBatches:
@@ -37,6 +37,7 @@ class MiniBatches:
         self._device_order = self._order.to(rows.x.device)
         self._total = network.parameters.new_empty(1, 1, dtype=torch.float64)
         self._block_total = network.parameters.new_empty(1, 1)
+        self._zero = torch.zeros_like(self._block_total)
         self._steps: dict[int, tuple[Batch, Program]] = {}
         span = min(self._count, size * max(1, _BLOCK_ROWS // size))
         self._block = Rows(*(part.new_empty(span, *part.shape[1:]) for part in rows))
@@ -44,7 +45,7 @@ class MiniBatches:
 
     def run_epoch(self) -> float:
         """Train on every row once, and return the sum of the errors met on the way."""
-        torch.randperm(len(self._order), generator=self._generator, out=self._order)
+        torch.randperm(len(self._order), generator=self._generator, out=self._order, device="cpu")
         self._device_order.copy_(self._order)
         self._total.zero_()
         self._epoch()
@@ -52,25 +53,27 @@ class MiniBatches:
 
     def _epoch_program(self, span: int) -> Program:
         program = self._network.program()
-        whole, rest = divmod(self._count, span)
-        order = self._device_order[: self._count]
-        program.for_each(order[: whole * span].view(whole, span), self._block_program)
-        if rest:
-            program.for_each(order[-rest:].view(1, rest), self._block_program)
+        end = self._count - self._count % span
+        chosen = self._device_order.new_empty(span)
+        blocks = self._device_order[:end].view(-1, span)
+        program.for_each([blocks], [chosen], self._block_program(chosen))
+        if end < self._count:
+            program.then(self._block_program(self._device_order[end : self._count]))
         return program
 
-    def _block_program(self, program: Program, chosen: torch.Tensor) -> None:
-        """Gather the `chosen` rows, and step through them."""
-        count = len(chosen)
+    def _block_program(self, chosen: torch.Tensor) -> Program:
+        """Gathers the `chosen` rows, and steps through them."""
+        program, count = self._network.program(), len(chosen)
         for source, block in zip(self._rows, self._block, strict=True):
             program.gather(source, chosen, out=block[:count])
-        program.then(self._block_total.zero_)
+        program.copy(self._zero, out=self._block_total)
         for start in range(0, count, self._size):
             batch, step = self._step(min(self._size, count - start))
             batch.load(program, self._block, start)
             program.include(step)
         # A float32 sum over a whole epoch would lose its small terms.
         program.emit(torch.add, self._total, self._block_total, out=self._total)
+        return program
 
     def _step(self, rows: int) -> tuple[Batch, Program]:
         if rows not in self._steps:

@@ -17,7 +17,7 @@ from harness.objective.program import Program
 from harness.objective.sweep import Rows, Sweep
 
 # Mini-batch algorithms are chosen for their memory, so their few whole passes stay small too.
-_FRUGAL_CHUNK_ROWS = 256
+_FRUGAL_CHUNK_ROWS = 128
 
 
 @dataclass

@@ -7,7 +7,7 @@ memory: a call costs 0.2 us against torch's 0.6, and its tanh is ten times as fa
 else, and everything on a GPU, runs as the torch operation that was written.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
 from typing import Any
@@ -116,15 +116,20 @@ class Program:
         else:
             self.then(partial(torch.index_select, source, 0, rows, out=out))
 
-    def for_each(self, table: Tensor, steps: Callable[["Program", Tensor], None]) -> None:
-        """Add a loop over the rows of `table`; `steps(body, row)` records its body once."""
-        body, row = Program(self._use_numpy), torch.empty_like(table[0])
-        steps(body, row)
-        rows, current = (table.numpy(), row.numpy()) if self._use_numpy else (table, row)
+    def for_each(
+        self, tables: Sequence[Tensor], buffers: Sequence[Tensor], body: "Program"
+    ) -> None:
+        """Add a loop that copies each table's next slice into its buffer, and runs `body`."""
+        sources, targets = (
+            [each.numpy() if self._use_numpy else each for each in tensors]
+            for tensors in (tables, buffers)
+        )
+        pairs: list[tuple[Any, Any]] = list(zip(sources, targets, strict=True))
 
         def loop() -> None:
-            for index in range(len(rows)):
-                current[:] = rows[index]
+            for index in range(len(tables[0])):
+                for source, target in pairs:
+                    target[...] = source[index]
                 body()
 
         self.then(loop)

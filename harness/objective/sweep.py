@@ -34,6 +34,11 @@ class Batch:
         program.copy(rows.x[chosen], out=self.layers.inputs)
         program.copy(rows.y[chosen].T, out=self._targets)
 
+    def for_each(self, program: Program, rows: Rows, body: Program) -> None:
+        """Run `body` on one batch of `rows` after another; they must divide evenly."""
+        x, y = (part.unflatten(0, (-1, len(self.layers.inputs))) for part in rows)
+        program.for_each([x, y.mT], [self.layers.inputs, self._targets], body)
+
     def value(self, program: Program, mode: Mode, keep_graph: bool = False) -> None:
         """Compute `total`."""
         self.layers.forward(program, mode, keep_graph)
@@ -57,14 +62,17 @@ class Sweep:
     """One set of rows, cut into equal chunks and a few left over."""
 
     def __init__(self, network: Network, term: ErrorTerm, rows: Rows, most_rows: int) -> None:
-        self._network, self._rows = network, rows
+        self._network = network
         self._scale = term.scale(rows.y)
         count = len(rows.x)
         size = count // -(-count // most_rows)
-        batches = {n: Batch(network, term, n, self._scale) for n in (size, count % size) if n}
-        self._chunks = [(at, batches[min(size, count - at)]) for at in range(0, count, size)]
-        self.batch = batches[size]
-        self._whole = len(self._chunks) == 1
+        end = count - count % size
+        self.batch = Batch(network, term, size, self._scale)
+        self._parts = [(self.batch, Rows(rows.x[:end], rows.y[:end]))]
+        if end < count:
+            rest = Batch(network, term, count - end, self._scale)
+            self._parts.append((rest, Rows(rows.x[end:], rows.y[end:])))
+        self._whole = size == count
         if self._whole:
             # Rows that fit in one chunk are loaded once and for all.
             load = network.program()
@@ -89,14 +97,12 @@ class Sweep:
     def over_chunks(self, steps: Callable[[Batch, Program], None]) -> Program:
         """A program that runs `steps` on every chunk."""
         program = self._network.program()
-        bodies: dict[Batch, Program] = {}
-        for start, batch in self._chunks:
-            if batch not in bodies:
-                steps(batch, bodies.setdefault(batch, self._network.program()))
+        for batch, rows in self._parts:
+            body = self._network.program()
+            steps(batch, body)
             if self._whole:
-                return bodies[batch]
-            batch.load(program, self._rows, start)
-            program.then(bodies[batch])
+                return body
+            batch.for_each(program, rows, body)
         return program
 
     def _summed(self, steps: Callable[[Batch, Program], None], results: list[Tensor]) -> Program:

@@ -39,7 +39,7 @@ def conduct(plan: Plan, out: Path | None, progress: Progress) -> Study:
     ledger = Ledger(out, settings.algorithms, plan.objective)
     with ExitStack() as stack:
         runner = _runner(plan, out, progress, stack)
-        folder = out and stack.enter_context(Folder.claimed(out, plan, environment))
+        folder = stack.enter_context(Folder.claimed(out, plan, environment)) if out else None
         _introduce(plan, progress)
         started = monotonic()
         for total in _repeat_counts(plan):
@@ -114,7 +114,7 @@ def _introduce(plan: Plan, progress: Progress) -> None:
         f"{table.task.capitalize()} of {', '.join(table.targets)} on {table.rows:,} rows,"
         f" with {network} and the {plan.settings.loss.name} loss."
     )
-    if plan.recipe.autograd and plan.settings.objective == "auto":
+    if plan.recipe.objective != plan.settings.objective:
         progress.say(
             "Every algorithm runs on autograd, as one of them must, so that times compare."
         )
@@ -131,7 +131,7 @@ def _winner(plan: Plan, study: Study, ledger: Ledger) -> Model:
     set_weights(network, ledger.weights((repeat, best["algorithm"])))
     origin = {
         "algorithm": best["algorithm"],
-        "settings": plan.identity["algorithm"][best["algorithm"]],
+        "settings": study.environment["identity"]["algorithm"][best["algorithm"]],
         "tuned": best["tuned"],
         "repeat": repeat,
         "selection_error": float(best["selection_error"]),

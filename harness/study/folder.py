@@ -3,7 +3,7 @@
 import json
 import platform
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
@@ -15,6 +15,8 @@ from harness.errors import InputError
 from harness.files import csv_line, csv_text, read_versioned, write_whole
 from harness.machine import processor_name, usable_cores
 from harness.model import DESCRIPTION, WEIGHTS
+from harness.report.pages import write_reports
+from harness.study.identity import identity_of, require_same
 from harness.study.ledger import history_frame, runs_frame
 from harness.study.local import SCRATCH_PREFIX
 from harness.study.plan import Plan
@@ -57,10 +59,11 @@ def environment_of(plan: Plan) -> dict[str, Any]:
         "network": {
             "inputs": plan.widths[0],
             "outputs": plan.widths[1],
+            "heads": plan.recipe.loss.heads or [],
             "parameters": sum(weight.numel() for weight in weights),
             "objective": plan.objective,
         },
-        "identity": plan.identity,
+        "identity": identity_of(plan),
     }
 
 
@@ -107,6 +110,7 @@ class Folder:
         write_whole(self.path / DECISION, json.dumps(study.verdict.to_dict(), indent=2) + "\n")
         if study.pick is not None:
             study.model.save(self.path)
+        write_reports(study)
 
 
 def _check_ours(path: Path) -> None:
@@ -119,7 +123,7 @@ def _check_ours(path: Path) -> None:
 def _begin(path: Path, plan: Plan, environment: dict[str, Any]) -> None:
     if (path / ENVIRONMENT).exists():
         stored = read_versioned(path / ENVIRONMENT, FORMAT).get("identity", {})
-        _require_same(path, stored, environment["identity"])
+        require_same(path, stored, environment["identity"])
         # The runs of an algorithm that is left out for now stay valid only with its settings.
         known = stored.get("algorithm", {}) | environment["identity"]["algorithm"]
         environment["identity"] = environment["identity"] | {"algorithm": known}
@@ -127,33 +131,3 @@ def _begin(path: Path, plan: Plan, environment: dict[str, Any]) -> None:
         shutil.rmtree(leftover)
     write_whole(path / ENVIRONMENT, json.dumps(environment, indent=2) + "\n")
     write_whole(path / CONFIG, settings_text(plan.settings))
-
-
-def _require_same(path: Path, stored: dict[str, Any], wanted: dict[str, Any]) -> None:
-    if not any(path.glob("runs/*/*.safetensors")) and not (path / "cluster").exists():
-        return
-    shared = stored.get("algorithm", {}).keys() & wanted["algorithm"].keys()
-    before, after = (
-        _flattened(each | {"algorithm": {name: each["algorithm"][name] for name in shared}})
-        for each in (stored, wanted)
-    )
-    changed = [key for key in after | before if before.get(key) != after.get(key)]
-    if len(changed) > 1 and "starting network" in changed:
-        changed.remove("starting network")  # it follows from the others
-    if changed:
-        details = "; ".join(_change(key, before.get(key), after.get(key)) for key in changed[:5])
-        raise InputError(f"{path} holds a different study ({details}); choose another --out")
-
-
-def _change(key: str, before: Any, after: Any) -> str:
-    if key in ("data", "starting network") or "code" in key.split("."):
-        return f"the {key} has changed"
-    return f"{key} was {json.dumps(before)}, is now {json.dumps(after)}"
-
-
-def _flattened(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
-    for key, value in values.items():
-        is_section = isinstance(value, Mapping)
-        flat |= _flattened(value, f"{prefix}{key}.") if is_section else {f"{prefix}{key}": value}
-    return flat

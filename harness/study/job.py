@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -44,7 +44,7 @@ class Recipe:
     definitions: dict[str, dict[str, Any]]
     tuning: TuningSettings
     measures: dict[str, Any]
-    autograd: bool
+    objective: Literal["auto", "autograd"]
     dtype: str
     tf32: bool
     threads: int

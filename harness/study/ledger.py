@@ -40,13 +40,10 @@ class Ledger:
         if self._folder is None:
             return
         for key in self.keys(repeats):
-            if key not in self._outcomes and (outcome := _read(self._path(key))):
-                if (
-                    outcome.run.objective == self._objective
-                    if outcome.run.has_trained
-                    else with_failed
-                ):
-                    self._outcomes[key] = outcome
+            if key in self._outcomes or not (outcome := _read(self._path(key))):
+                continue
+            if outcome.run.objective == self._objective if outcome.run.has_trained else with_failed:
+                self._outcomes[key] = outcome
 
     def keys(self, repeats: Iterable[int]) -> list[Key]:
         """Every run of these repeats."""
@@ -99,6 +96,12 @@ class Ledger:
     def _path(self, key: Key) -> Path:
         assert self._folder is not None
         return self._folder / "runs" / str(key[0]) / f"{key[1]}.safetensors"
+
+
+def has_trained(folder: Path, algorithm: str = "*") -> bool:
+    """Whether the folder holds a trained run, of that algorithm or of any."""
+    outcomes = map(_read, folder.glob(f"runs/*/{algorithm}.safetensors"))
+    return any(outcome and outcome.run.has_trained for outcome in outcomes)
 
 
 def runs_frame(outcomes: Sequence[Outcome], measures: Iterable[str]) -> pd.DataFrame:

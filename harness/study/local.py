@@ -2,21 +2,21 @@
 
 from collections import Counter, deque
 from collections.abc import Iterator
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import torch
 
-from harness.errors import InputError
 from harness.machine import usable_cores, usable_memory
 from harness.study.job import Job, Problem
 from harness.study.ledger import Key, Ledger
 from harness.study.measure import blank_run, hardware_name
 from harness.study.plan import Plan
 from harness.study.records import Outcome, Status
-from harness.study.workers import InProcess, Worker
+from harness.study.resolving import gpus_for
+from harness.study.workers import InProcess, Worker, WorkerDiedError
 
 SCRATCH_PREFIX = ".scratch-"
 _IDLE_WORKER_BYTES = 400 * 2**20
@@ -27,21 +27,15 @@ _LARGE_BYTES = 64 * 2**20
 def devices_for(plan: Plan) -> list[str]:
     """A device for each run that can be timed at once without slowing another."""
     settings, cores = plan.settings, usable_cores()
-    if settings.threads > cores:
-        raise InputError(f"threads={settings.threads}, but this process has only {cores} cores")
-    most = min(cores // settings.threads, settings.workers or cores)
+    most = max(1, min(cores // settings.threads, settings.workers or cores))
     if settings.workers == 0:
         most = 1
     if settings.device != "cpu":
-        if not (count := torch.cuda.device_count()):
-            raise InputError(f"device={settings.device}, but PyTorch finds no CUDA GPU here")
-        gpus = [f"cuda:{index}" for index in range(count)]
-        if settings.device not in ("cuda", *gpus):
-            raise InputError(f"device={settings.device}, but the GPUs are {', '.join(gpus)}")
+        gpus = gpus_for(settings.device)
         # Only GPUs of one model, because a repeat's runs are spread over them.
         names = [torch.cuda.get_device_name(gpu) for gpu in gpus]
         gpus = [gpu for gpu, name in zip(gpus, names, strict=True) if name == names[0]]
-        return gpus[:most] if settings.device == "cuda" else [settings.device]
+        return gpus[:most]
     room = usable_memory() - plan.problem_bytes
     largest = max((size for size in plan.state_bytes.values() if size <= room), default=0)
     return ["cpu"] * max(1, min(most, room // (_IDLE_WORKER_BYTES + largest)))
@@ -83,7 +77,7 @@ class LocalRunner(ExitStack):
                 key = job.problem.repeat, job.algorithm
                 try:
                     outcome = future.result()
-                except BrokenExecutor:
+                except WorkerDiedError:
                     worker.close()
                     deaths[key] += 1
                     # Once may be a kill from outside; twice is the run's own doing.

@@ -67,6 +67,8 @@ class Settings(Section):
         cluster = given.get("cluster")
         if isinstance(cluster, Mapping) and cluster.get("name") == "slurm":
             defaults["cluster"] = option("cluster", "slurm")
+        elif isinstance(cluster, Mapping) and (extra := cluster.keys() - {"name"}):
+            raise InputError(f"cluster.{extra.pop()} needs cluster=slurm")
         return cls.checked(merged(defaults, given))
 
     def plain(self) -> dict[str, Any]:

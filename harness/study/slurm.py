@@ -5,7 +5,6 @@ whoever runs the study again finds the jobs, or their results.
 """
 
 import json
-import shutil
 import subprocess
 import time
 from collections.abc import Iterator
@@ -47,14 +46,12 @@ class Task(submitit.helpers.Checkpointable):
 class SlurmRunner(ExitStack):
     """Submits what is outstanding, unless an earlier submission is still at it."""
 
-    hardware = None
+    hardware: str | None = None
 
     def __init__(self, plan: Plan, settings: Slurm, out: Path | None, progress: Progress) -> None:
         super().__init__()
         if out is None:
             raise InputError("cluster=slurm needs a folder that the nodes can reach: give out=")
-        if shutil.which("sbatch") is None:
-            raise InputError("cluster=slurm, but there is no sbatch command on this machine")
         self._plan, self._settings, self._progress = plan, settings, progress
         self._out = out.resolve()
         self._folder = self._out / "cluster"

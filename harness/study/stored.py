@@ -26,7 +26,7 @@ MATRIX, DECISION = "matrix.csv", "decision.json"
 
 
 class Study:
-    """`runs` has a row per run, `matrix` the intervals, `decision` the choice, `model` the winner."""
+    """`runs` has a row per run, `matrix` the intervals, and `decision` the choice."""
 
     def __init__(
         self,
@@ -74,7 +74,14 @@ class Study:
         return load_model(self.folder)
 
     def __repr__(self) -> str:
-        return repr(self.verdict)
+        from harness.report.pages import text_summary
+
+        return text_summary(self)
+
+    def _repr_html_(self) -> str:
+        from harness.report.pages import html_fragment
+
+        return html_fragment(self)
 
 
 def load_study(folder: str | PathLike[str]) -> Study:
@@ -123,7 +130,6 @@ def _read_rows(path: Path) -> pd.DataFrame:
             dtype=dict.fromkeys(TEXT_COLUMNS, str),
             keep_default_na=False,
             na_values=[""],
-            float_precision="round_trip",
         )
     except ValueError as error:
         raise InputError(f"{path} is damaged: {error}") from None

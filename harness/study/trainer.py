@@ -51,7 +51,7 @@ class Trainer:
             stop=stop,
             selection=(selection_x, selection_y),
             seed=self._seed,
-            objective="autograd" if recipe.autograd else "auto",
+            objective=recipe.objective,
             tf32=recipe.tf32,
         )
 

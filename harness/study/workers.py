@@ -1,19 +1,31 @@
-"""Where runs are measured: long-lived processes, one for each core or GPU."""
+"""Where runs are measured: long-lived processes, one for each core or GPU.
+
+A worker is a fresh interpreter that never imports the user's script, so that needs no `__main__`
+guard. It shares only two pipes with its parent, so nothing is left behind if either is killed.
+"""
 
 import os
+import pickle
 import signal
-import threading
-import time
-from concurrent.futures import Future
+import subprocess
+import sys
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from queue import SimpleQueue
+from threading import Thread
 from typing import TYPE_CHECKING
 
-from loky import ProcessPoolExecutor
+import cloudpickle
 
 if TYPE_CHECKING:
     from harness.study.job import Job
     from harness.study.records import Outcome
 
-_THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS")
+_SERVE = "import sys; sys.path[:] = sys.argv[1:]; from harness.study.workers import serve; serve()"
+
+
+class WorkerDiedError(Exception):
+    """A worker's process ended in the middle of a job."""
 
 
 class InProcess:
@@ -24,8 +36,10 @@ class InProcess:
 
     def submit(self, job: "Job") -> "Future[Outcome]":
         """Do the job now."""
+        from harness.study.measure import measure
+
         future: Future[Outcome] = Future()
-        future.set_result(_measure(job, self.device))
+        future.set_result(measure(job, self.device))
         return future
 
     def close(self) -> None:
@@ -37,39 +51,57 @@ class Worker:
 
     def __init__(self, device: str, threads: int) -> None:
         self.device = device
-        self._environment = dict.fromkeys(_THREAD_VARIABLES, str(threads))
+        self._environment = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS"), str(threads))
         self._environment["OPENBLAS_NUM_THREADS"] = "1"
-        self._pool: ProcessPoolExecutor | None = None
+        self._process: subprocess.Popen[bytes] | None = None
+        self._courier = ThreadPoolExecutor(1)
 
     def submit(self, job: "Job") -> "Future[Outcome]":
         """Begin the job, first starting the process if there is none."""
-        if self._pool is None:
-            self._pool = ProcessPoolExecutor(
-                1, env=self._environment, initializer=_serve, initargs=(os.getpid(),)
-            )
-        return self._pool.submit(_measure, job, self.device)
+        message = cloudpickle.dumps((job, self.device))
+        if self._process is None:
+            command, pipe = [sys.executable, "-c", _SERVE, *sys.path], subprocess.PIPE
+            environment = os.environ | self._environment
+            self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, env=environment)
+        return self._courier.submit(_exchange, self._process, message)
 
     def close(self) -> None:
         """End the process; the next job starts another."""
-        if self._pool is not None:
-            self._pool.shutdown(kill_workers=True)
-            self._pool = None
+        if self._process is not None:
+            process, self._process = self._process, None
+            process.kill()
+            self._courier.submit(int).result()  # wait until the pipes are out of use
+            with suppress(BrokenPipeError), process:
+                pass
 
 
-def _serve(parent: int) -> None:
-    """Leave Ctrl-C to the parent, and never outlive it."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    os.dup2(2, 1)  # what users' code prints is not a result
-
-    def follow_parent() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
-        os._exit(1)
-
-    threading.Thread(target=follow_parent, daemon=True).start()
+def _exchange(process: subprocess.Popen[bytes], message: bytes) -> "Outcome":
+    assert process.stdin is not None and process.stdout is not None
+    try:
+        pickle.dump(message, process.stdin)
+        process.stdin.flush()
+        return pickle.load(process.stdout)
+    except (BrokenPipeError, EOFError, pickle.UnpicklingError):
+        raise WorkerDiedError from None
 
 
-def _measure(job: "Job", device: str) -> "Outcome":
+def serve() -> None:
+    """A worker's life: measure each job that arrives on standard input."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # what users' code prints is not an answer
+    messages: SimpleQueue[bytes] = SimpleQueue()
+
+    def listen() -> None:
+        """The pipe closes when the parent ends, however it ends, and then so does this process."""
+        with suppress(EOFError, pickle.UnpicklingError), os.fdopen(os.dup(0), "rb") as pipe:
+            while True:
+                messages.put(pickle.load(pipe))
+        os._exit(0)
+
+    Thread(target=listen, daemon=True).start()
     from harness.study.measure import measure
 
-    return measure(job, device)
+    while True:
+        pickle.dump(measure(*pickle.loads(messages.get())), answers)
+        answers.flush()

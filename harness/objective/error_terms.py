@@ -37,7 +37,7 @@ def _diagonal(curvature: Tensor) -> Tensor:
     return curvature.diagonal().T
 
 
-class Squared(Error):
+class SquaredError(Error):
     """The sum of e^2."""
 
     def value(self, program: Program, out: Tensor) -> None:
@@ -52,7 +52,7 @@ class Squared(Error):
         program.emit(torch.add, _diagonal(out), 2 * self.scale, out=_diagonal(out))
 
 
-class Weighted(Error):
+class WeightedError(Error):
     """The sum of w e^2, where w = `offset` + `gains` @ targets is the weight of the row's class."""
 
     def __init__(
@@ -78,7 +78,7 @@ class Weighted(Error):
         program.emit(torch.mul, self.weights, 2 * self.scale, out=_diagonal(out))
 
 
-class Minkowski(Error):
+class MinkowskiError(Error):
     """The sum of |e|^p. Its curvature is that of the parabola which touches it at e."""
 
     def __init__(
@@ -108,7 +108,7 @@ class Minkowski(Error):
         program.emit(torch.mul, self.powers, self.power * self.scale, out=_diagonal(out))
 
 
-class CrossEntropy(Error):
+class CrossEntropyError(Error):
     """Cross-entropy of logits: a softmax for each head of several outputs, else a sigmoid."""
 
     def __init__(self, outputs: Tensor, targets: Tensor, scale: float, heads: list[slice]) -> None:

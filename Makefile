@@ -1,0 +1,25 @@
+# `make run` and `make test` set up all they need in .venv. Pass options as ARGS="...".
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test lint benchmark
+
+run: .venv/.ready
+	$(BIN)/trainpick run $(ARGS)
+
+test: .venv/.ready lint
+	$(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
+
+lint: .venv/.ready
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+benchmark: .venv/.ready
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[peers]"
+	$(BIN)/python benchmarks/speed.py $(ARGS)
+
+.venv/.ready: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@

@@ -1,0 +1,91 @@
+"""What determines a study's runs. A study goes on only while none of it has changed."""
+
+import json
+from collections.abc import Mapping
+from hashlib import sha256
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from harness.algorithms.catalog import Definitions, build, definition_of, members_of, search_of
+from harness.errors import InputError
+from harness.study.ledger import has_trained
+from harness.study.plan import Plan
+from harness.study.scoring import weights_of
+from harness.targets import fingerprint, locate, plain
+
+# How a table is read, and which columns are its targets, matter only through its digest.
+_DETERMINING = (
+    *("split", "model", "loss", "regularization", "stop", "tuning"),
+    *("epr", "measures", "seed", "dtype", "tf32"),
+)
+_START = "starting network"
+
+
+def identity_of(plan: Plan) -> dict[str, Any]:
+    """The data, settings, code and version behind the runs, as plain data."""
+    settings, given = plan.settings, plan.settings.plain()
+    # The weights themselves may differ in their last bit from one processor to another.
+    start = sha256(repr(plan.network).encode())
+    for weight in weights_of(plan.network).values():
+        start.update(str(weight.shape).encode())
+    functions = settings.measures | {"model": settings.model.builder}
+    return {
+        "trainpick": version("trainpick"),
+        "data": plan.table.digest,
+        "device": settings.device.partition(":")[0],
+        **{key: given[key] for key in _DETERMINING},
+        "code": {key: fingerprint(locate(each, key)) for key, each in functions.items() if each},
+        _START: start.hexdigest()[:12],
+        "algorithm": {name: _described(name, settings.algorithm) for name in settings.algorithms},
+    }
+
+
+def require_same(folder: Path, stored: dict[str, Any], wanted: dict[str, Any]) -> None:
+    """Refuse a change that would make stale any run that is stored, or on its way."""
+    submitted = (folder / "cluster" / "job.json").exists()
+    if not (submitted or has_trained(folder)):
+        return
+    names = [
+        name
+        for name in wanted["algorithm"]
+        if name in stored["algorithm"] and (submitted or has_trained(folder, name))
+    ]
+    before, after = (
+        _flattened(each | {"algorithm": {name: each["algorithm"][name] for name in names}})
+        for each in (stored, wanted)
+    )
+    changed = [key for key in after | before if before.get(key) != after.get(key)]
+    if len(changed) > 1 and _START in changed:
+        changed.remove(_START)  # it follows from the others
+    if changed:
+        details = "; ".join(_change(key, before.get(key), after.get(key)) for key in changed[:5])
+        raise InputError(f"{folder} holds a different study ({details}); choose another --out")
+
+
+def _described(name: str, definitions: Definitions) -> dict[str, Any]:
+    target = locate(definition_of(name, definitions)["_target_"], name)
+    search = search_of(name, definitions)
+    settings = build(name, definitions).model_dump(exclude={"members", "optimizer", *search})
+    settings |= settings.pop("settings", {})
+    is_versioned = plain(target).startswith(("harness.", "torch."))
+    extras = {
+        "search": search,
+        "members": {each: _described(each, definitions) for each in members_of(name, definitions)},
+        "code": None if is_versioned else fingerprint(target),
+    }
+    return plain({"_target_": target} | settings | {k: v for k, v in extras.items() if v})
+
+
+def _change(key: str, before: Any, after: Any) -> str:
+    if key in ("data", _START) or "code" in key.split("."):
+        return f"the {key} has changed"
+    return f"{key} was {json.dumps(before)}, is now {json.dumps(after)}"
+
+
+def _flattened(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in values.items():
+        is_section = isinstance(value, Mapping)
+        flat |= _flattened(value, f"{prefix}{key}.") if is_section else {f"{prefix}{key}": value}
+    return flat

@@ -1,0 +1,95 @@
+"""Checking the settings against the algorithms and the table, and filling in what follows."""
+
+import shutil
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from harness.algorithms.base import Algorithm
+from harness.algorithms.catalog import build
+from harness.data.builtin import card, load_builtin
+from harness.data.split import reserved_columns
+from harness.data.table import Table, load_table
+from harness.defaults import merged
+from harness.errors import InputError
+from harness.machine import usable_cores
+from harness.objective.choices import Loss
+from harness.study.sections import MOST_PARAMETERS
+from harness.study.settings import Settings
+from harness.study.tuning import candidates
+
+DEFAULT_HIDDEN = [20]
+_TASK_OF = {
+    **dict.fromkeys(("weighted", "cross_entropy", "balanced"), "classification"),
+    "tolerance": "regression",
+}
+
+
+def check_machine(settings: Settings) -> None:
+    """Refuse what this machine lacks. A cluster's nodes need not be like it."""
+    if settings.cluster.name == "slurm":
+        if shutil.which("sbatch") is None:
+            raise InputError("cluster=slurm, but there is no sbatch command on this machine")
+    elif settings.threads > (cores := usable_cores()):
+        raise InputError(f"threads={settings.threads}, but this process has only {cores} cores")
+    elif settings.device != "cpu":
+        gpus_for(settings.device)
+
+
+def gpus_for(device: str) -> list[str]:
+    """The GPUs that `cuda` or `cuda:N` stands for."""
+    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    if not gpus or device not in ("cuda", *gpus):
+        raise InputError(f"device={device}, but PyTorch finds {', '.join(gpus) or 'no CUDA GPU'}")
+    return gpus if device == "cuda" else [device]
+
+
+def contestants(settings: Settings) -> dict[str, Algorithm]:
+    """The contestants. Every definition and every candidate of a search is checked too."""
+    definitions = settings.algorithm
+    built = {name: build(name, definitions) for name in (*settings.algorithms, *definitions)}
+    for name in built:
+        for candidate in candidates(name, definitions):
+            build(name, merged(definitions, {name: candidate}))
+    return {name: built[name] for name in settings.algorithms}
+
+
+def with_table(settings: Settings, source: Any) -> tuple[Settings, Table]:
+    """The table, and the settings with all that depends on it filled in."""
+    reserved, hidden = reserved_columns(settings.split), DEFAULT_HIDDEN
+    if source is not None or settings.table is not None:
+        source = settings.table if source is None else source
+        table = load_table(source, settings.target, settings.task, settings.data, reserved)
+        path = settings.table and str(Path(settings.table).expanduser().resolve())
+        settings = settings.changed(dataset=None, table=path)
+    elif settings.dataset is None:
+        raise InputError("there is no data: give a table, or a built-in problem with dataset=")
+    elif settings.target:
+        raise InputError("--target names a column of your own table, but no table is given")
+    else:
+        hidden = card(settings.dataset).hidden
+        table = load_builtin(settings.dataset, settings.task, settings.data, reserved)
+
+    if settings.model.hidden is None and settings.model.builder is None:
+        settings = settings.changed(model=settings.model.model_copy(update={"hidden": hidden}))
+    classifies = table.task == "classification"
+    if settings.loss.name == "auto":
+        settings = settings.changed(loss=Loss(name="cross_entropy" if classifies else "mse"))
+    for setting, task in (
+        (f"loss={settings.loss.name}", _TASK_OF.get(settings.loss.name)),
+        (f"epr.kind={settings.epr.kind}", _TASK_OF.get(settings.epr.kind)),
+    ):
+        if task not in (None, table.task):
+            raise InputError(f"{setting} is for {task}, but this is {table.task} (see task=)")
+    return settings, table
+
+
+def check_size(settings: Settings, inputs: int, outputs: int) -> None:
+    """Refuse a perceptron too large to build."""
+    widths = [inputs, *(settings.model.hidden or ()), outputs]
+    if (size := sum((below + 1) * above for below, above in pairwise(widths))) > MOST_PARAMETERS:
+        raise InputError(
+            f"model.hidden: {size:,} parameters is over the limit of {MOST_PARAMETERS:,}"
+        )

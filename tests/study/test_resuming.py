@@ -1,0 +1,178 @@
+"""Nothing is lost, and nothing stale is reused."""
+
+import errno
+import json
+import os
+import random
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+import torch
+from filelock import FileLock
+
+from harness import InputError, load_model, load_study
+from harness.study import measure
+from support import ROOT, contestants
+from support.studies import COMMAND, ENVIRONMENT, houses, quick, repeatable, trainpick
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def times(runs):
+    return set(zip(runs["repeat"], runs["algorithm"], runs["atp"], strict=True))
+
+
+def test_finished_runs_are_reused_when_the_study_grows_shrinks_or_is_reordered(tmp_path):
+    first = quick(out=tmp_path).runs
+    quick(out=tmp_path, algorithms=["gd"], repeats=1)
+    settings = {"algorithms": ["adam", "lm", "lbfgs"], "repeats": 3}
+    grown = quick(out=tmp_path, weights=None, workers=1, **settings).runs
+    assert times(first) < times(grown)
+    assert repeatable(grown) == repeatable(quick(**settings).runs)
+    assert repeatable(load_study(tmp_path).runs) == repeatable(grown)
+
+
+def edited():
+    table = houses()
+    table.loc[17, "age"] += 1
+    return table
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"table": edited()}, "the data has changed"),
+        ({"seed": 1}, "seed was 0, is now 1"),
+        ({"hidden": [5]}, r"model.hidden was \[4\], is now \[5\]"),
+        ({"algorithm": {"adam": {"batch_size": 8}}}, "algorithm.adam.batch_size was 32, is now 8"),
+    ],
+)
+def test_a_changed_study_is_refused_with_what_differs_and_nothing_is_touched(
+    changes, message, tmp_path
+):
+    quick(out=tmp_path)
+    quick(out=tmp_path, algorithms=["lbfgs"])  # adam's runs stay on disk
+    before = contents(tmp_path)
+    with pytest.raises(InputError, match=message):
+        quick(out=tmp_path, **changes)
+    assert contents(tmp_path) == before
+
+
+def test_edited_code_is_noticed_unless_it_never_trained(tmp_path):
+    class Mine(contestants.Raising):
+        text: str = "a bug"
+
+    assert quick(out=tmp_path, algorithms={"mine": Mine, "gd": {}}).pick == "gd"
+    mended = quick(out=tmp_path, algorithms={"mine": contestants.Plain, "gd": {}})
+    assert set(mended.runs["status"]) == {"ok"}
+    with pytest.raises(InputError, match=r"algorithm\.mine\.code has changed"):
+        quick(out=tmp_path, algorithms={"mine": contestants.Hoarder, "gd": {}})
+
+
+def test_an_incomplete_repeat_is_timed_again_on_other_hardware(tmp_path, monkeypatch):
+    first = quick(out=tmp_path).runs
+    (tmp_path / "runs/1/adam.safetensors").unlink()
+    monkeypatch.setattr(measure, "processor_name", lambda: "another processor")
+    second = quick(out=tmp_path).runs
+    assert second["hardware"].str.startswith("another").tolist() == [False, False, True, True]
+    assert {key[0] for key in times(first) & times(second)} == {0}
+    assert repeatable(second) == repeatable(first)
+
+
+def test_closed_form_times_are_not_kept_beside_a_new_autograd_contestant(tmp_path):
+    quick(out=tmp_path, algorithms=["gd"])
+    runs = quick(out=tmp_path, algorithms={"gd": {}, "theirs": torch.optim.Rprop}).runs
+    assert runs["objective"].tolist() == ["autograd"] * 4
+
+
+def test_a_damaged_run_and_a_cut_line_are_made_good(tmp_path):
+    first = quick(out=tmp_path).runs
+    for name in ("runs/0/adam.safetensors", "runs.csv"):
+        (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:-30])
+    assert len(load_study(tmp_path).runs) == 3
+    assert repeatable(quick(out=tmp_path).runs) == repeatable(first)
+
+
+@pytest.mark.parametrize("writes", [1, 5, 7, 11, 13])
+def test_a_full_disk_is_an_error_and_loses_nothing(writes, tmp_path, monkeypatch):
+    room, write = iter(range(writes)), Path.write_bytes
+
+    def write_until_full(path, content):
+        if next(room, None) is None:
+            write(path, content[:10])
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return write(path, content)
+
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space left"):
+        patch.setattr(Path, "write_bytes", write_until_full)
+        quick(out=tmp_path)
+    stored = {path: path.read_bytes() for path in tmp_path.glob("runs/*/*")}
+    assert repeatable(quick(out=tmp_path).runs) == repeatable(quick().runs)
+    assert stored.items() <= contents(tmp_path).items()
+
+
+def test_a_folder_in_use_or_of_other_files_is_refused(tmp_path):
+    with FileLock(tmp_path / ".lock"), pytest.raises(InputError, match="in use"):
+        quick(out=tmp_path)
+    (tmp_path / "report.md").write_text("my own")
+    with pytest.raises(InputError, match=r"report\.md would be overwritten"):
+        quick(out=tmp_path)
+    assert (tmp_path / "report.md").read_text() == "my own"
+
+
+def test_a_study_from_a_later_release_is_refused(tmp_path):
+    quick(out=tmp_path)
+    (tmp_path / "environment.json").write_text(json.dumps({"format": 99}))
+    for opener in (load_study, lambda folder: quick(out=folder)):
+        with pytest.raises(InputError, match="later trainpick"):
+            opener(tmp_path)
+
+
+@pytest.mark.parametrize("folder", sorted((ROOT / "tests/study/released").glob("format-*")))
+def test_studies_stored_by_earlier_releases_open_whole(folder):
+    import pandas as pd
+
+    study, stored = load_study(folder), json.loads((folder / "decision.json").read_text())
+    assert study.decision.winners == stored["winners"]
+    assert len(study.history) > len(study.runs) == 6
+    expected = pd.read_csv(folder / "predictions.csv")["prediction"]
+    predicted = load_model(folder).predict(ROOT / "datasets/examples/new_houses.csv")["prediction"]
+    assert predicted.tolist() == pytest.approx(expected.tolist(), rel=1e-5)
+
+
+def test_kills_at_random_moments_change_no_result(tmp_path):
+    study = ["run", "dataset=friedman", "repeats=12", "stop.max_epochs=60", "--out"]
+    assert trainpick(*study, "calm", cwd=tmp_path).returncode == 0
+    moments, folder, stored = random.Random(0), tmp_path / "stormy", {}
+    for blow in ("interrupt", "kill parent", "kill all", "kill worker"):
+        process = subprocess.Popen(
+            [*COMMAND, *study, folder],
+            env=ENVIRONMENT,
+            start_new_session=True,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+        goal = len(stored) + moments.randint(1, 8)
+        while len(list(folder.glob("runs/*/*.safetensors"))) < goal:
+            assert process.poll() is None, process.stderr.read()
+            time.sleep(moments.uniform(0, 0.01))
+        children = psutil.Process(process.pid).children()
+        if blow == "kill worker":
+            children[0].kill()
+        elif blow == "kill parent":
+            process.kill()
+        else:
+            os.killpg(process.pid, signal.SIGINT if blow == "interrupt" else signal.SIGKILL)
+        errors = process.communicate(timeout=120)[1]  # ends only when no worker is left either
+        assert process.returncode == {"interrupt": 130, "kill worker": 0}.get(blow, -9), errors
+        assert "Traceback" not in errors
+        now = {path: path.read_bytes() for path in folder.glob("runs/*/*.safetensors")}
+        assert stored.items() <= now.items()
+        stored = now
+    assert repeatable(load_study(folder).runs) == repeatable(load_study(tmp_path / "calm").runs)
