@@ -17,7 +17,7 @@ lint: .venv/.ready
 
 benchmark: .venv/.ready
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[peers]"
-	$(BIN)/python benchmarks/speed.py $(ARGS)
+	$(BIN)/python benchmarks/speed $(ARGS)
 
 .venv/.ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

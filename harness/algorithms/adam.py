@@ -9,9 +9,9 @@ from math import sqrt
 
 import torch
 from pydantic import PositiveFloat
+from torch import Tensor
 
 from harness.algorithms.stochastic import Decay, Stochastic
-from harness.objective.objective import Objective
 from harness.objective.program import Program, Scalar
 
 
@@ -22,8 +22,8 @@ class Adam(Stochastic):
     betas: tuple[Decay, Decay] = (0.9, 0.999)
     epsilon: PositiveFloat = 1e-8
 
-    def update(self, objective: Objective, program: Program) -> None:
-        parameters, work = objective.parameters, objective.gradient
+    def update(self, program: Program, parameters: Tensor, gradient: Tensor) -> None:
+        work = gradient
         first, second = torch.zeros_like(parameters), torch.zeros_like(parameters)
         rate, epsilon = Scalar(parameters.dtype), Scalar(parameters.dtype)
         (beta1, beta2), steps = self.betas, count(1)

@@ -22,7 +22,7 @@ class LevenbergMarquardt(Algorithm):
     """`damping` is the starting value, as a share of the largest curvature."""
 
     leaves_gradient = True
-    damping: PositiveFloat = 1.0
+    damping: PositiveFloat = 0.1
 
     def epochs(self, objective: Objective) -> Iterator[float]:
         parameters, gradient = objective.parameters, objective.gradient

@@ -4,9 +4,9 @@ from typing import Self
 
 import torch
 from pydantic import PositiveFloat, model_validator
+from torch import Tensor
 
 from harness.algorithms.stochastic import Decay, Stochastic
-from harness.objective.objective import Objective
 from harness.objective.program import Program
 
 
@@ -23,8 +23,7 @@ class SGD(Stochastic):
             raise ValueError("nesterov needs a momentum above 0")
         return self
 
-    def update(self, objective: Objective, program: Program) -> None:
-        parameters, gradient = objective.parameters, objective.gradient
+    def update(self, program: Program, parameters: Tensor, gradient: Tensor) -> None:
         direction = gradient
         if self.momentum:
             direction = velocity = torch.zeros_like(parameters)

@@ -32,11 +32,11 @@ class GaussNewton(ABC):
 
 
 class Primal(GaussNewton):
-    """Keeps J'CJ, parameters x parameters, and solves by Cholesky."""
+    """Keeps the upper triangle of J'CJ, parameters x parameters, and solves by Cholesky."""
 
     def __init__(self, network: Network, term: ErrorTerm, rows: Rows) -> None:
         size = len(network.parameters)
-        self.matrix = network.parameters.new_empty(size, size)
+        self.matrix = network.parameters.new_zeros(size, size)
         self._diagonal = torch.empty_like(network.parameters)
         self._sums, self._unpack = network.matrix_sums(self.matrix)
         sweep = Sweep(network, term, rows, network.chunk_rows(for_matrix=True))

@@ -121,23 +121,15 @@ class Blocks:
         self.sums = [matrix.new_empty(shape) for shape in sum_shapes(shapes)]
 
     def unpack(self) -> None:
-        """Write the whole symmetric matrix."""
+        """Write the blocks on and above the matrix's diagonal."""
         for (low, high), total in zip(_block_order(len(self._shapes)), self.sums, strict=True):
             if low == high:
                 input_places, unit_places = self._places[low]
                 total = total.index_select(1, unit_places).index_select(0, input_places)
-            (low_inputs, low_units), (high_inputs, high_units) = (
-                self._shapes[low],
-                self._shapes[high],
-            )
-            block = total.view(low_inputs, high_inputs, low_units, high_units)
-            self._block(low, high).copy_(block.permute(0, 2, 1, 3))
-            if low != high:
-                self._block(high, low).copy_(block.permute(1, 3, 0, 2))
-
-    def _block(self, row: int, column: int) -> Tensor:
-        rows, columns = (slice(*self._ends[layer : layer + 2]) for layer in (row, column))
-        return self._matrix[rows, columns].view(*self._shapes[row], *self._shapes[column])
+            rows, columns = (slice(*self._ends[layer : layer + 2]) for layer in (low, high))
+            block = self._matrix[rows, columns].view(*self._shapes[low], *self._shapes[high])
+            by_pairs = block.permute(0, 2, 1, 3)
+            by_pairs.copy_(total.view(by_pairs.shape))
 
 
 def jacobian(layers: list[Factors]) -> Tensor:

@@ -35,21 +35,21 @@ class MiniBatches:
         self.steps = -(-self._count // size)
         self._order = torch.empty(count, dtype=torch.int32, device="cpu")
         self._device_order = self._order.to(rows.x.device)
-        self._total = network.parameters.new_empty(1, 1, dtype=torch.float64)
-        self._block_total = network.parameters.new_empty(1, 1)
-        self._zero = torch.zeros_like(self._block_total)
         self._steps: dict[int, tuple[Batch, Program]] = {}
         span = min(self._count, size * max(1, _BLOCK_ROWS // size))
         self._block = Rows(*(part.new_empty(span, *part.shape[1:]) for part in rows))
+        # Each batch's error, and their sums in a precision that a long epoch cannot exhaust.
+        self._errors = network.parameters.new_empty(-(-span // size), 1, 1)
+        self._totals = torch.empty_like(self._errors, dtype=torch.float64)
         self._epoch = self._epoch_program(span)
 
     def run_epoch(self) -> float:
         """Train on every row once, and return the sum of the errors met on the way."""
         torch.randperm(len(self._order), generator=self._generator, out=self._order, device="cpu")
         self._device_order.copy_(self._order)
-        self._total.zero_()
+        self._totals.zero_()
         self._epoch()
-        return self._total.item() * len(self._order) / self._count
+        return self._totals.sum().item() * len(self._order) / self._count
 
     def _epoch_program(self, span: int) -> Program:
         program = self._network.program()
@@ -66,13 +66,14 @@ class MiniBatches:
         program, count = self._network.program(), len(chosen)
         for source, block in zip(self._rows, self._block, strict=True):
             program.gather(source, chosen, out=block[:count])
-        program.copy(self._zero, out=self._block_total)
-        for start in range(0, count, self._size):
+        starts = range(0, count, self._size)
+        errors, totals = self._errors[: len(starts)], self._totals[: len(starts)]
+        for start, error in zip(starts, errors, strict=True):
             batch, step = self._step(min(self._size, count - start))
             batch.load(program, self._block, start)
             program.include(step)
-        # A float32 sum over a whole epoch would lose its small terms.
-        program.emit(torch.add, self._total, self._block_total, out=self._total)
+            program.copy(batch.total, out=error)
+        program.emit(torch.add, totals, errors, out=totals)
         return program
 
     def _step(self, rows: int) -> tuple[Batch, Program]:
@@ -80,7 +81,6 @@ class MiniBatches:
             batch = Batch(self._network, self._term, rows, self._term.mean_scale(rows))
             step = self._network.program()
             batch.gradient(step, Mode.MINI_BATCH)
-            step.emit(torch.add, self._block_total, batch.total, out=self._block_total)
             step.include(self._update)
             self._steps[rows] = batch, step
         return self._steps[rows]

@@ -72,10 +72,8 @@ class Program:
         large = operation is not torch.tanh and out.numel() >= _THREADED_ELEMENTS
         if twin is not None and self._suits_numpy(large):
             result = out.numpy()
-            arrays = [
-                each.numpy() if isinstance(each, Tensor) else np.array(each, result.dtype)
-                for each in operands
-            ]
+            # In place, the very same array object spares NumPy its check for overlap.
+            arrays = [result if each is out else _as_array(each, result) for each in operands]
             self.then(partial(twin, *arrays, result))
         else:
             tensors = [
@@ -136,6 +134,10 @@ class Program:
 
     def _suits_numpy(self, large: bool) -> bool:
         return self._use_numpy and not (large and self._threaded)
+
+
+def _as_array(operand: Tensor | float, like: np.ndarray) -> np.ndarray:
+    return operand.numpy() if isinstance(operand, Tensor) else np.array(operand, like.dtype)
 
 
 @contextmanager

@@ -93,7 +93,7 @@ def check(model, x, y, loss, regularization, autograd):
             system = Primal(objective.network, objective._term, objective._rows)
             system.update()
             system.update()
-            close(system.matrix, matrix[order][:, order])
+            close(system.matrix.triu(), matrix[order][:, order].triu())
 
 
 @pytest.mark.parametrize("loss", ["mse", "minkowski", "cross_entropy"])

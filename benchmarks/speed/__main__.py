@@ -1,0 +1,94 @@
+"""trainpick beside its peers, on one thread. Needs the `peers` extra and an idle machine.
+
+python benchmarks/speed [goals] [shapes] [wide] [floor] [study] [--seeds 5] [--only TEXT]
+"""
+
+import os
+from argparse import ArgumentParser, Namespace
+
+PARTS = ("goals", "shapes", "wide", "floor", "study")
+
+
+def row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def head(*names: str) -> None:
+    print()
+    row(*names)
+    row(*["---"] * len(names))
+
+
+def milliseconds(seconds: float) -> str:
+    return f"{1e3 * seconds:,.1f}" if seconds < 0.1 else f"{1e3 * seconds:,.0f}"
+
+
+def goals(options: Namespace) -> None:
+    from trainings import GOALS, play
+
+    head("problem", "algorithm", "peer", "peer, ms", "ours, ms", "ratio", "goal")
+    for match in filter(lambda match: options.only in str(match), GOALS):
+        *times, ratio = play(match, options.seeds)
+        row(*match[:3], *map(milliseconds, times), f"{ratio:.1f}", match.goal)
+
+
+def shapes(options: Namespace) -> None:
+    from trainings import other_matches, play
+
+    ratios: dict[object, dict[str, str]] = {}
+    for match in other_matches():
+        if options.only in f"{match.shape} {match.algorithm} {match.peer}":
+            ratio = play(match, min(options.seeds, 3))[2]
+            cells = ratios.setdefault(match.shape, {})
+            both = [cells.get(match.algorithm), f"{ratio:.1f}" if ratio >= 2 else f"{ratio:.2f}"]
+            cells[match.algorithm] = " / ".join(filter(None, both))
+    names = ("lbfgs", "bfgs", "cg", "lm", "sgd", "adam")
+    head("problem", *names)
+    for shape, cells in ratios.items():
+        row(shape, *(cells.get(name, "") for name in names))
+
+
+def wide(_: Namespace) -> None:
+    from products import WIDE, peak_rate, training_rate
+
+    peak = peak_rate()
+    head("problem", "algorithm", "GFLOP/s", f"share of a large product's {peak / 1e9:.0f}")
+    for shape, algorithm, settings in WIDE:
+        rate = training_rate(shape, algorithm, settings)
+        label = " ".join([algorithm, *(f"{key}={value}" for key, value in settings.items())])
+        row(shape, label, f"{rate / 1e9:.0f}", f"{rate / peak:.0%}")
+
+
+def floor(_: Namespace) -> None:
+    from compiled import steps
+
+    head("step", "how", "us a step", "start-up, s")
+    for name, how, seconds, start_up in steps():
+        row(name, how, f"{1e6 * seconds:.1f}", f"{start_up:.1f}")
+
+
+def study(_: Namespace) -> None:
+    from studies import contenders
+
+    head("whole study", "seconds", "ratio", "best median EPR")
+    ours = None
+    for name, seconds, epr in contenders():
+        ours = ours or seconds
+        row(name, f"{seconds:.1f}", f"{seconds / ours:.1f}", f"{epr:.4f}")
+
+
+def main() -> None:
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=", ".join(PARTS))
+    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--only", default="", help="only the rows that mention this")
+    options = parser.parse_args()
+    # One core and one thread for every library, set before any of them loads.
+    os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    for part in options.parts or PARTS:
+        globals()[part](options)
+
+
+main()
