@@ -6,15 +6,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from harness.algorithms.base import Algorithm
     from harness.errors import InputError
-    from harness.objective.choices import Loss
-    from harness.model import Model
-    from harness.objective.choices import Regularization
-    from harness.training.stop import Stop
-    from harness.study.stored import Study
-    from harness.training.loop import Training
+    from harness.model import Model, load_model
+    from harness.objective.choices import Loss, Regularization
     from harness.study.compare import compare
-    from harness.model import load_model
-    from harness.study.stored import load_study
+    from harness.study.stored import Study, load_study
+    from harness.training.loop import Training
+    from harness.training.stop import Stop
     from harness.training.train import train
 
 __all__ = [

@@ -1,7 +1,7 @@
 """Typed settings whose faults are reported as one line."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
@@ -14,6 +14,17 @@ class Section(BaseModel):
     model_config = ConfigDict(
         frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True
     )
+
+    if not TYPE_CHECKING:
+
+        def __init__(self, /, **settings: Any) -> None:
+            try:
+                super().__init__(**settings)
+            except ValidationError as error:
+                raise _one_line(error, "") from None
+
+        # Otherwise pydantic would build nested sections through it, and lose their keys.
+        __init__.__pydantic_base_init__ = True
 
     @model_validator(mode="before")
     @classmethod

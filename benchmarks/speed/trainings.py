@@ -59,7 +59,9 @@ def other_matches() -> Iterator[Match]:
     """Each shape against every peer that can take it."""
     for shape, searches, lm, batches in SHAPES:
         epochs = {"lm": lm, **dict.fromkeys(RATES, batches)}
-        size = sum(weight.numel() for weight in Case(Shape(2, shape.widths), 0).model().parameters())
+        size = sum(
+            weight.numel() for weight in Case(Shape(2, shape.widths), 0).model().parameters()
+        )
         for algorithm, peer in PEERS:
             unable = peer.startswith("SciPy") or (shape.general and peer == "scikit-learn")
             unable |= algorithm == "bfgs" and size > 5000

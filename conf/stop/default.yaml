@@ -1,5 +1,5 @@
 # Null turns a criterion off. docs/training.md gives the evidence for these two numbers.
-max_epochs: 1000
+max_epochs: 2000
 patience: 50 # epochs since the best selection error
 max_seconds: null
 loss_goal: null

@@ -45,7 +45,7 @@ class TorchOptimizer(Algorithm):
         if rate is None or "lr" in self.settings or _needs_closure(self.optimizer):
             return {}
         usual = rate.default if isinstance(rate.default, float) else 1e-3
-        return {"lr": [float(f"{usual * factor:.3g}") for factor in (0.3, 1, 3, 10, 30)]}
+        return {"lr": [float(f"{usual * factor:.3g}") for factor in (0.3, 1, 3, 10, 30, 100)]}
 
     def epochs(self, objective: Objective) -> Iterator[float]:
         assert isinstance(objective.network, Module)

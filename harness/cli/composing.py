@@ -47,6 +47,7 @@ class _Request:
     def settings(self, config: DictConfig) -> dict[str, Any]:
         """A composed configuration, completed."""
         given: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+        given.pop("vars", None)  # values that serve only to be interpolated
         if self.stored is not None:
             given = _with_overridden(self.stored, given, self.overrides)
         if self.config_dir is not None:

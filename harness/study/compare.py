@@ -48,7 +48,7 @@ def compare(
     `weights`, `limits` and `standardize`. Only with `out` is anything written.
     """
     given: dict[str, Any] = {}
-    if _is_names(target):
+    if _names_columns(target, table):
         given["target"] = target
     else:
         table = (table, target)
@@ -70,12 +70,10 @@ def compare(
     return conduct(plan, None if out is None else Path(out), Progress(progress))
 
 
-def _is_names(target: Any) -> bool:
-    """Whether `target` names columns; a long list of values is the targets themselves."""
+def _names_columns(target: Any, table: Any) -> bool:
+    """A list with an entry for every row is the targets themselves."""
     if isinstance(target, list | tuple):
-        return all(isinstance(name, str | int) for name in target) and len(set(target)) == len(
-            target
-        )
+        return table is None or isinstance(table, str | PathLike) or len(target) != len(table)
     return target is None or isinstance(target, str | int)
 
 

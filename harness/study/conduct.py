@@ -19,8 +19,10 @@ from harness.study.stored import Study
 from harness.study.trainer import starting_network
 from harness.study.verdict import is_settled
 from harness.targets import plain
+from harness.units import format_quantity
 
 _AUTO_STEP = 5
+_HEAVY_BYTES = 10**8
 
 
 class Runner(Protocol):
@@ -114,6 +116,12 @@ def _introduce(plan: Plan, progress: Progress) -> None:
         f"{table.task.capitalize()} of {', '.join(table.targets)} on {table.rows:,} rows,"
         f" with {network} and the {plan.settings.loss.name} loss."
     )
+    for name, size in plan.state_bytes.items():
+        if size > _HEAVY_BYTES:
+            progress.say(
+                f"{name} needs about {format_quantity(size, 'urv')} for this network and will be"
+                " slow; algorithms=[...] leaves it out, and stop.max_seconds bounds a run."
+            )
     if plan.recipe.objective != plan.settings.objective:
         progress.say(
             "Every algorithm runs on autograd, as one of them must, so that times compare."

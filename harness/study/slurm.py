@@ -61,7 +61,7 @@ class SlurmRunner(ExitStack):
 
     def outcomes(self, keys: list[Key], ledger: Ledger) -> Iterator[Outcome]:
         """Wait for the runs, and yield each repeat's once it is complete."""
-        waiting = {repeat for repeat, _ in keys}
+        asked, waiting = set(keys), {repeat for repeat, _ in keys}
         job = json.loads(self._record.read_text())["id"] if self._record.exists() else None
         submitted = False
         pause = _POLL_SECONDS[0]
@@ -71,7 +71,8 @@ class SlurmRunner(ExitStack):
             ledger.forget(ledger.keys(waiting))
             ledger.load(waiting, with_failed=job is not None)
             unfinished = {repeat for repeat, _ in ledger.outstanding(waiting, None)}
-            yield from ledger.outcomes(sorted(waiting - unfinished))
+            finished = ledger.outcomes(sorted(waiting - unfinished))
+            yield from (each for each in finished if (each.run.repeat, each.run.algorithm) in asked)
             waiting = unfinished
             if waiting and not queued:
                 if submitted:

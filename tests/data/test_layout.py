@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from harness.data.options import DataOptions
-from harness.data.reading import read_frame
 from harness.errors import InputError
+from support.frames import read_frame
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,9 @@ import pytest
 
 from harness.data.encoding import Encoder
 from harness.data.options import DataOptions
-from harness.data.reading import read_frame
 from harness.data.table import load_table
 from support import public_data
+from support.frames import read_frame
 
 
 def load(name, *target, **options):

@@ -108,7 +108,7 @@ def test_a_stop_object_turns_off_what_it_leaves_out():
     assert quick(stop={"max_epochs": 3}).settings.stop.patience
 
 
-@pytest.mark.parametrize("model", [None, contestants.normalized])
+@pytest.mark.parametrize("model", [None, contestants.normalized, contestants.convolutional])
 @pytest.mark.parametrize("target", ["price", "town", ["price", "age"]])
 def test_the_reloaded_model_predicts_as_the_studys_own(model, target, tmp_path):
     table = houses()

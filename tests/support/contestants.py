@@ -84,5 +84,10 @@ def normalized(inputs, outputs):
     return nn.Sequential(*layers)
 
 
+def convolutional(inputs, outputs):
+    layers = nn.Unflatten(1, (1, inputs)), nn.Conv1d(1, 3, 3, padding="same"), nn.MaxPool1d(1)
+    return nn.Sequential(*layers, nn.Flatten(), nn.LayerNorm(3 * inputs), nn.LazyLinear(outputs))
+
+
 def largest_weight(network, x, y):
     return max(weight.abs().max().item() for weight in network.parameters())

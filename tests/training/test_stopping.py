@@ -162,6 +162,13 @@ def test_without_criteria_training_ends_at_the_minimum(algorithm, dtype):
     assert result.stop_reason == "converged"
 
 
+def test_a_bad_criterion_is_one_line():
+    with pytest.raises(
+        InputError, match=r"^unknown setting 'max_epoch'; did you mean 'max_epochs'\?$"
+    ):
+        Stop(max_epoch=3)
+
+
 def test_a_training_that_could_never_end_is_refused():
     with pytest.raises(InputError, match="never ends by itself"):
         train(perceptron([4, 1]), *regression(), "adam", stop=Stop())

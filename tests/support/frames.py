@@ -1,16 +1,14 @@
-"""Any table as a DataFrame, with no targets or roles."""
-
-import os
+"""What the reader made of a file, as a DataFrame with no targets or roles."""
 
 import numpy as np
 import pandas as pd
 
 from harness.data.columns import ColumnReader
-from harness.data.options import AUTO, DataOptions
+from harness.data.options import AUTO
 from harness.data.sources import read_source
 
 
-def read_frame(path: str | os.PathLike[str], options: DataOptions = AUTO) -> pd.DataFrame:
+def read_frame(path, options=AUTO):
     """Columns of numbers as floats, with NaN for blanks; every other column as text.
 
     A column with even one cell that is not a number stays text, so that nothing is lost.

@@ -1,0 +1,7 @@
+# @package _global_
+# Ten built-in problems, each with its own network and the default settings.
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params:
+      dataset: breast_cancer,wine,iris,digits,parity,diabetes,sine,friedman,friedman3,teacher
