@@ -20,6 +20,7 @@ from harness.data.options import DataOptions
 from harness.errors import InputError
 from harness.files import read_versioned, write_whole
 from harness.study.scoring import outputs_of, probabilities_of, set_weights, weights_of
+from harness.study.seeding import seeded
 
 FORMAT = 1
 DESCRIPTION, WEIGHTS = "model.json", "model.safetensors"
@@ -31,7 +32,7 @@ class Model:
 
     network: nn.Module
     encoder: Encoder
-    # How it was made: algorithm, settings, repeat, loss, dtype, and any builder with its arguments.
+    # How it was made: algorithm, settings, repeat, seed, loss, dtype and any builder.
     origin: dict[str, Any]
 
     def __repr__(self) -> str:
@@ -80,7 +81,8 @@ def load_model(
     try:
         encoder, origin = Encoder.from_dict(stored["preprocessing"]), stored["origin"]
         weights = safetensors.numpy.load_file(Path(folder, WEIGHTS))
-        with torch.random.fork_rng([]), torch.device("cpu"):
+        # Built from its own seed, in case the module drew something that it does not store.
+        with seeded(origin["seed"], torch.device("cpu")), torch.device("cpu"):
             network = _network(stored, encoder, model)
         set_weights(network.to(getattr(torch, np.dtype(origin["dtype"]).name)), weights)
     except (KeyError, TypeError, RuntimeError, SafetensorError) as error:

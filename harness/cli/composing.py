@@ -28,6 +28,7 @@ from harness.errors import InputError, unknown
 
 _OVERRIDE = re.compile(r"(?P<sign>\+{0,2}|~)(?P<key>[A-Za-z_][\w./@-]*)(?:=(?P<value>.*))?", re.S)
 _BARE_FLAGS = ("--run", "-r", "--resolve", "--hydra-help", "--shell-completion", "-sc")
+_FOLDER_KEYS = ("hydra.run.dir", "hydra.sweep.dir")  # Hydra's way to say --out
 # A study has a folder and messages of its own, so Hydra is to make neither.
 _QUIET = (
     *("hydra.run.dir=.", "hydra.sweep.subdir=.", "hydra.output_subdir=null"),
@@ -100,6 +101,10 @@ def _request_of(options: Namespace) -> _Request:
     """Tell the overrides from the table, which may also be a study to resume or to repeat."""
     config_dir = options.config_dir and _checked_config_dir(options.config_dir)
     overrides = [_for_hydra(word, config_dir) for word in options.words if _is_override(word)]
+    for override in [each for each in overrides if _key_of(each) in _FOLDER_KEYS]:
+        if "${" in override:
+            raise InputError(f"{_key_of(override)} takes no interpolation here; use --out")
+        options.out = options.out or Path(override.partition("=")[2].strip("'\""))
     paths = [Path(word) for word in options.words if not _is_override(word)]
     if len(paths) > 1:
         raise InputError(f"unexpected argument {str(paths[1])!r}; a setting is written KEY=VALUE")

@@ -66,9 +66,11 @@ class Sweep:
         (self._folder / self._reports).mkdir(exist_ok=True)
         report = self._folder / self._reports / f"{HydraConfig.get().job.num}.json"
         write_whole(report, json.dumps([status, f"{name}: {line}"]))
+        if hasattr(self, "_watcher"):
+            self._tell()  # in this process, so before the next job's messages
 
     def __enter__(self) -> Self:
-        self._over = threading.Event()
+        self._over, self._telling = threading.Event(), threading.Lock()
         self._watcher = threading.Thread(target=self._watch, daemon=True)
         self._watcher.start()
         return self
@@ -76,17 +78,24 @@ class Sweep:
     def __exit__(self, *_: object) -> None:
         self._over.set()
         self._watcher.join()
+        self._tell()
         if self._statuses and self._folder:
             shutil.rmtree(self._folder / self._reports)
             print(f"\nSweep: {self._folder}")
 
     def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key not in ("_over", "_watcher")}
+        return {
+            key: value
+            for key, value in vars(self).items()
+            if key not in ("_over", "_telling", "_watcher")
+        }
 
     def _watch(self) -> None:
-        over = False
-        while not over:
-            over = self._over.wait(0.25)
+        while not self._over.wait(0.25):
+            self._tell()
+
+    def _tell(self) -> None:
+        with self._telling:
             reports = (self._folder / self._reports).glob("*.json") if self._folder else ()
             for report in sorted(set(reports) - self._statuses.keys()):
                 self._statuses[report], line = json.loads(report.read_text())

@@ -10,7 +10,7 @@ from harness.model import Model
 from harness.study.folder import Folder, environment_of
 from harness.study.ledger import Key, Ledger, history_frame, runs_frame
 from harness.study.local import LocalRunner
-from harness.study.plan import Plan
+from harness.study.plan import Plan, seed_of
 from harness.study.progress import Progress
 from harness.study.records import Outcome, Status
 from harness.study.scoring import set_weights
@@ -134,14 +134,15 @@ def _winner(plan: Plan, study: Study, ledger: Ledger) -> Model:
     runs = runs.assign(troubled=runs["status"] != Status.OK)
     best = runs.sort_values(["troubled", "selection_error"], kind="stable").iloc[0]
     repeat, model = int(best["repeat"]), plan.settings.model
-    encoder = plan.encoder(repeat)
-    network = starting_network(plan.recipe, 0, len(encoder.input_names), plan.widths[1])
+    encoder, seed = plan.encoder(repeat), seed_of(plan.settings, repeat)
+    network = starting_network(plan.recipe, seed, len(encoder.input_names), plan.widths[1])
     set_weights(network, ledger.weights((repeat, best["algorithm"])))
     origin = {
         "algorithm": best["algorithm"],
         "settings": study.environment["identity"]["algorithm"][best["algorithm"]],
         "tuned": best["tuned"],
         "repeat": repeat,
+        "seed": seed,
         "selection_error": float(best["selection_error"]),
         "epr": float(best["epr"]),
         "loss": plan.settings.loss.name,

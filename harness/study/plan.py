@@ -68,7 +68,7 @@ class Plan:
             tf32=settings.tf32,
             threads=settings.threads,
         )
-        network = starting_network(recipe, _seed_of(settings, 0), *widths)
+        network = starting_network(recipe, seed_of(settings, 0), *widths)
         rows = split.training[:_TRIAL_ROWS]
         x, y = (
             torch.from_numpy(encode(table, rows, settings.dtype))
@@ -84,7 +84,7 @@ class Plan:
             objective=recipe.objective,
         )
         sizes = len(split.training), len(split.selection), len(split.test)
-        network = starting_network(recipe, _seed_of(settings, 0), *widths)
+        network = starting_network(recipe, seed_of(settings, 0), *widths)
         return cls(settings, table, recipe, algorithms, network, widths, sizes, trial.objective)
 
     def encoder(self, repeat: int) -> Encoder:
@@ -109,7 +109,7 @@ class Plan:
         scales = np.array([(target.mean, target.deviation) for target in encoder.targets]).T
         are_logits = self.settings.loss.name == "cross_entropy"
         scorer = Scorer(self.settings.epr, encoder.heads, are_logits, *scales)
-        return Problem(repeat, _seed_of(self.settings, repeat), training, selection, test, scorer)
+        return Problem(repeat, seed_of(self.settings, repeat), training, selection, test, scorer)
 
     @property
     def problem_bytes(self) -> int:
@@ -130,7 +130,8 @@ def _fitted(settings: Settings, table: Table, repeat: int) -> tuple[Split, Encod
     return split, Encoder.fit(table, split.training)
 
 
-def _seed_of(settings: Settings, repeat: int) -> int:
+def seed_of(settings: Settings, repeat: int) -> int:
+    """The seed of a repeat's starting weights, batches and dropout."""
     # The last word keeps these numbers apart from the split's.
     return int(np.random.SeedSequence([settings.seed, repeat, 1]).generate_state(1)[0])
 

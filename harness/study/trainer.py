@@ -1,7 +1,6 @@
 """Trains on one repeat's rows, always from the same weights and the same random numbers."""
 
 import gc
-import random
 from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import deepcopy
@@ -14,6 +13,7 @@ from torch import Tensor, nn
 from harness.algorithms.base import Algorithm
 from harness.architecture import build_network
 from harness.study.job import Part, Problem, Recipe
+from harness.study.seeding import seeded
 from harness.training.loop import Training
 from harness.training.stop import Stop
 from harness.training.train import train
@@ -74,28 +74,6 @@ def starting_network(recipe: Recipe, seed: int, inputs: int, outputs: int) -> nn
         return build_network(recipe.model, inputs, outputs).to(getattr(torch, recipe.dtype))
 
 
-@contextmanager
-def seeded(seed: int, device: torch.device) -> Iterator[None]:
-    """Seed every global generator that a user's code may draw from, and then put them back."""
-    states = random.getstate(), np.random.get_state()
-    on_gpu = device.type == "cuda"
-    with torch.random.fork_rng([device] if on_gpu else []):
-        random.seed(seed)
-        np.random.seed(seed % 2**32)
-        torch.default_generator.manual_seed(seed)
-        if on_gpu:
-            with torch.cuda.device(device):
-                torch.cuda.manual_seed(seed)
-        try:
-            yield
-        finally:
-            random.setstate(states[0])
-            np.random.set_state(states[1])
-
-
 def _tensors(part: Part, device: torch.device) -> tuple[Tensor, Tensor]:
-    # A private mapping, or a copy, keeps a module that writes to its inputs from spoiling others.
-    x, y = (
-        np.load(each, mmap_mode="c") if isinstance(each, Path) else each.copy() for each in part
-    )
+    x, y = (np.load(each, mmap_mode="c") if isinstance(each, Path) else each for each in part)
     return torch.from_numpy(x).to(device), torch.from_numpy(y).to(device)

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from harness.algorithms.base import Algorithm
 from harness.algorithms.catalog import build
+from harness.algorithms.staged import Staged
 from harness.defaults import option
 from harness.errors import InputError, unknown
 from harness.objective.choices import LOSSES, Loss, Regularization
@@ -70,7 +71,8 @@ def train(
         started = perf_counter()
         network = network_of(model, x, objective == "autograd" or method.needs_autograd())
         context.callback(network.release)
-        target = Objective(network, x, y, error_term, penalty, seed, method.uses_batches())
+        frugal = method.uses_batches() and not isinstance(method, Staged)
+        target = Objective(network, x, y, error_term, penalty, seed, frugal)
         selection_error = target.error_on(*selection) if selection else None
         return Loop(method, target, stop, selection_error, started).run()
 

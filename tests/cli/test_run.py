@@ -56,7 +56,7 @@ def test_awkward_paths_and_names_in_any_order_and_a_rerun_from_the_config(tmp_pa
 def test_groups_and_their_keys():
     words = ["loss=minkowski", "loss.p=1.2", "regularization=l1", "regularization.weight=0.01"]
     words += ["decision.weights.epr=[0.6,0.9]", "decision.limits.atp=5s", "model.hidden=[3,2]"]
-    assert run("houses.csv", *words, "algorithms=[scg,rprop]", "--out", "study") == 0
+    assert run("houses.csv", *words, "algorithms=[scg,rprop]", "hydra.run.dir=study") == 0
     settings = load_study("study").settings
     assert (settings.loss.p, settings.regularization.weight) == (1.2, 0.01)
     assert settings.decision.full_weights()["atp"] == pytest.approx((0.05, 0.2))

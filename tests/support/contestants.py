@@ -74,9 +74,10 @@ class Residual(nn.Module):
         super().__init__()
         self.body = nn.Sequential(nn.Linear(inputs, width), nn.Dropout(0.1), nn.Tanh())
         self.head, self.skip = nn.Linear(width, outputs), nn.Linear(inputs, outputs)
+        self.unsaved = torch.randn(outputs)
 
     def forward(self, x):
-        return self.head(self.body(x)) + self.skip(x)
+        return self.head(self.body(x)) + self.skip(x) + self.unsaved
 
 
 def normalized(inputs, outputs):
