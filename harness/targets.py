@@ -5,8 +5,9 @@ import sys
 from collections.abc import Mapping
 from functools import partial
 from hashlib import sha256
-from inspect import getsource, isfunction
+from inspect import getclosurevars, getsource, isfunction
 from pkgutil import resolve_name
+from types import CodeType
 from typing import Any
 
 from harness.errors import InputError
@@ -46,10 +47,34 @@ def plain(value: Any) -> Any:
 
 
 def fingerprint(target: Any) -> str:
-    """A hash of a class's or function's own code, to notice that it was edited."""
+    """A hash of a class's or function's own code and constants, to notice that it was edited."""
+    return sha256(repr(_essence(target)).encode()).hexdigest()[:12]
+
+
+def constants(values: Mapping[Any, Any]) -> dict[Any, Any]:
+    """Those of the `values` that cannot change unnoticed: numbers, text and tuples of them."""
+
+    def is_constant(value: Any) -> bool:
+        if isinstance(value, tuple):
+            return all(map(is_constant, value))
+        return isinstance(value, int | float | str)
+
+    return {name: value for name, value in sorted(values.items()) if is_constant(value)}
+
+
+def _essence(target: Any) -> Any:
+    if isinstance(target, partial):
+        return plain(target), _essence(target.func)
+    if isinstance(target, CodeType):
+        parts = (_essence(each) for each in target.co_consts if isinstance(each, CodeType))
+        return target.co_code, target.co_names, constants(dict(enumerate(target.co_consts))), *parts
     try:
-        code = getsource(target)
+        source: Any = getsource(target)
     except (OSError, TypeError):
         # Typed at a prompt, so only the compiled form is left.
-        code = repr(target.__code__.co_code) if isfunction(target) else plain(target)
-    return sha256(code.encode()).hexdigest()[:12]
+        members = [target] if isfunction(target) else getattr(target, "__dict__", {}).values()
+        source = plain(target), [_essence(each.__code__) for each in members if isfunction(each)]
+    if not isfunction(target):
+        return source
+    outside = getclosurevars(target)
+    return source, constants({**outside.globals, **outside.nonlocals, "": target.__defaults__})

@@ -33,4 +33,5 @@ class Rprop(Algorithm):
             signs.masked_fill_(agreement < 0, 0)
             parameters.addcmul_(signs, steps, value=-1)
             previous, signs = signs, previous
-            yield objective.evaluate()
+            if previous.any():  # an epoch in which all rest is none
+                yield objective.evaluate()

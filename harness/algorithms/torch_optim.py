@@ -24,8 +24,9 @@ class TorchOptimizer(Algorithm):
     def around(cls, optimizer: Callable[..., Any], given: dict[str, Any], key: str) -> Algorithm:
         """Check the user's settings; `learning_rate` may stand for `lr`."""
         settings = {"lr" if name == "learning_rate" else name: v for name, v in given.items()}
-        # An optimizer that needs a closure searches along lines, which batches would upset.
-        batch_size = settings.pop("batch_size", None if _needs_closure(optimizer) else 32)
+        # Line searches and Rprop's signs would be upset by batches.
+        whole = _needs_closure(optimizer) or optimizer is torch.optim.Rprop
+        batch_size = settings.pop("batch_size", None if whole else 32)
         accepted = signature(optimizer).parameters
         if all(each.kind is not Parameter.VAR_KEYWORD for each in accepted.values()):
             for name in settings.keys() - accepted.keys():
@@ -48,18 +49,18 @@ class TorchOptimizer(Algorithm):
         return {"lr": [float(f"{usual * factor:.3g}") for factor in (0.3, 1, 3, 10, 30, 100)]}
 
     def epochs(self, objective: Objective) -> Iterator[float]:
-        assert isinstance(objective.network, Module)
-        weights = list(objective.network.trainable.values())
-        gradients = [weight.grad for weight in weights]
-        optimizer = self.optimizer(weights, **self.settings)
+        network = objective.network
+        assert isinstance(network, Module)
+        optimizer = self.optimizer(list(network.trainable.values()), **self.settings)
 
+        # An optimizer may clear the gradients, or give the weights new tensors.
         def step(*closure: Callable[[], object]) -> None:
             optimizer.step(*closure)
-            for weight, gradient in zip(weights, gradients, strict=True):
-                weight.grad = gradient  # in case the optimizer cleared it
+            network.attach()
 
         def closure() -> torch.Tensor:
             with torch.no_grad():
+                network.attach()
                 return objective.parameters.new_tensor(objective.evaluate())
 
         if self.batch_size is not None:

@@ -23,7 +23,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from harness.cli.run import run_study
 from harness.cli.sweep import Sweep
-from harness.defaults import CONF, PRIMARY, merged
+from harness.defaults import CONF, PRIMARY, merged, study_defaults
 from harness.errors import InputError, unknown
 
 _OVERRIDE = re.compile(r"(?P<sign>\+{0,2}|~)(?P<key>[A-Za-z_][\w./@-]*)(?:=(?P<value>.*))?", re.S)
@@ -62,6 +62,8 @@ class _Request:
 def compose_and_run(options: Namespace, hydra_flags: list[str]) -> int:
     """Run what the parsed arguments ask for, and return the exit status."""
     for flag in hydra_flags:
+        if (key := flag.lstrip("-").partition("=")[0]).partition(".")[0] in study_defaults():
+            raise InputError(f"{key} is a setting: write {key}=VALUE, without dashes")
         if flag not in _BARE_FLAGS:
             known = ("--target", "--out", "--multirun", "--config-dir", "--config-name", "--cfg")
             raise unknown("option", flag.partition("=")[0], (*known, *_BARE_FLAGS))
@@ -114,6 +116,8 @@ def _request_of(options: Namespace) -> _Request:
         arguments["target"] = options.target
     stored = None
     for path in paths:
+        if (path / "multirun.yaml").is_file():
+            raise InputError(f"{path} is a sweep: to go on, repeat its command with --out {path}")
         if (path / "config.yaml").is_file():
             options.out = options.out or (None if options.multirun else path)
             path /= "config.yaml"

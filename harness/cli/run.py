@@ -57,6 +57,8 @@ def run_study(given: Mapping[str, Any], out: Path | None) -> tuple[int, str]:
         print(f"The finished runs are stored. To go on: {resume}", file=sys.stderr)
         raise
     print_verdict(study.verdict)
+    if study.pick is None and (folder / "model.json").exists():
+        print("\nThe model of the earlier pick is kept. To lift a limit, set it to null.")
     print(f"\nStudy:  {folder}\nReport: {folder / 'report.html'}", flush=True)
     return NONE_FEASIBLE if study.pick is None else 0, explain(study.verdict).headline
 

@@ -1,5 +1,6 @@
 """The loss as a user states it: an error term and a regularization term. Imports no torch."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
@@ -27,6 +28,8 @@ class Loss(Section):
     @classmethod
     def _check_name(cls, given: Any) -> Any:
         given = {"name": given} if isinstance(given, str) else given
+        if not isinstance(given, Mapping | Loss):
+            raise InputError(f"give one of {', '.join(LOSSES)}, not {type(given).__name__}")
         if isinstance(given, dict) and "name" in given:
             if given["name"] not in (*LOSSES, "auto"):
                 raise unknown("loss", str(given["name"]), LOSSES)

@@ -25,8 +25,13 @@ _MINKOWSKI_FLOOR = 1e-6
 
 def as_targets(y: Tensor, outputs: int, loss: Loss, like: Tensor) -> Tensor:
     """The targets as rows x outputs in the network's dtype; class numbers become one-hot."""
+    classifies = loss.name in ("cross_entropy", "weighted")
+    if classifies and y.ndim > 2 and loss.heads is None:
+        raise InputError(
+            f"y has {y.ndim} dimensions: say which outputs form a class, by loss.heads"
+        )
     y = y.detach().reshape(len(y), -1)
-    numbers_classes = not y.is_floating_point() or loss.name in ("cross_entropy", "weighted")
+    numbers_classes = classifies or not y.is_floating_point()
     if y.shape[1] == 1 and outputs > 1 and numbers_classes:
         classes = y[:, 0].long()
         if not ((classes == y[:, 0]) & (classes >= 0) & (classes < outputs)).all():

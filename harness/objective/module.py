@@ -3,19 +3,21 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
+from typing import TypeGuard
 
 import torch
 from torch import Tensor, nn
-from torch.func import functional_call, jacrev, vmap
-from torch.nn.modules.batchnorm import _BatchNorm
+from torch.nn.modules.batchnorm import _BatchNorm, _NormBase
 
 from harness.errors import InputError
+from harness.objective.jacobian import Jacobian, flat
 from harness.objective.network import Mode, Network, Pass
 from harness.objective.program import Program
 
 # Autograd costs some 100 us a call, so chunks are far larger than a closed form's.
 _CHUNK_ELEMENTS = 2**21
 _LEAST_CHUNK_ROWS = 16
+_PROBE_ROWS = 2
 
 
 class Module(Network):
@@ -23,22 +25,21 @@ class Module(Network):
 
     kind = "autograd"
 
-    def __init__(self, model: nn.Module, sample: Tensor) -> None:
+    def __init__(self, model: nn.Module, x: Tensor) -> None:
         self.model = model
-        self.sample = sample
-        self.trainable = {
+        self.sample = x[:_PROBE_ROWS]
+        self.trainable: dict[str, Tensor] = {
             name: weight for name, weight in model.named_parameters() if weight.requires_grad
         }
         self._was_training = {module: module.training for module in model.modules()}
         # Parts that the user froze with eval() inside a training model stay frozen.
         self._switched = [part for part in model.modules() if part.training or not model.training]
-        self._norms = {
-            part: part.momentum for part in self._switched if isinstance(part, _BatchNorm)
-        }
+        self._norms = {part: part.momentum for part in self._switched if _keeps_statistics(part)}
         self.normalizes_batches = bool(self._norms)
         self._mode: Mode | None = None
         try:
             self._probe()
+            self.self_updating = self._self_updating_buffer()
         finally:
             self._restore_modes()
         weights = list(self.trainable.values())
@@ -46,10 +47,21 @@ class Module(Network):
         self.gradient = torch.zeros_like(self.parameters)
         self.operations_per_row = max(self.operations_per_row, 2 * len(self.parameters))
         self._own = [(weight.data, weight.grad) for weight in weights]
-        for weight, view, slope in zip(
-            weights, self._views(self.parameters), self._views(self.gradient), strict=True
-        ):
-            weight.data, weight.grad = view, slope
+        views = self._views(self.parameters), self._views(self.gradient)
+        self._places = list(zip(weights, *views, strict=True))
+        self.attach()
+        self.jacobian = Jacobian(model, self.trainable, list(self._norms), x)
+        # cuDNN's recurrent layers have no backward pass in evaluation mode.
+        self._used_cudnn = torch.backends.cudnn.enabled
+        if x.is_cuda and any(isinstance(part, nn.RNNBase) for part in model.modules()):
+            torch.backends.cudnn.enabled = False
+
+    def attach(self) -> None:
+        """Make each weight and its `grad` a view of the flat vectors, if it is not (any more)."""
+        for weight, view, slope in self._places:
+            if weight.data_ptr() != view.data_ptr():
+                weight.data = view.copy_(weight)
+            weight.grad = slope
 
     def new_pass(self, rows: int) -> Pass:
         return ModulePass(self, rows)
@@ -80,6 +92,11 @@ class Module(Network):
         for weight, (data, gradient) in zip(self.trainable.values(), self._own, strict=True):
             weight.data, weight.grad = data.copy_(weight), gradient
         self._restore_modes()
+        torch.backends.cudnn.enabled = self._used_cudnn
+
+    def prepare_jacobian(self) -> None:
+        with self.enter(Mode.PREDICT):
+            self.jacobian.prepare()
 
     def enter(self, mode: Mode) -> AbstractContextManager[object]:
         """Put the layers in `mode`; the result is the context to run the model in."""
@@ -94,7 +111,7 @@ class Module(Network):
                 norm.momentum = 1.0 if mode is Mode.FULL_BATCH else momentum
         if self._always_random and mode is not Mode.MINI_BATCH:
             # Every pass then draws the same numbers, as a line search needs.
-            return torch.random.fork_rng([self.sample.device] if self.sample.is_cuda else [])
+            return self._forked_random()
         return nullcontext()
 
     def _probe(self) -> None:
@@ -110,10 +127,11 @@ class Module(Network):
 
         parts = [m for m in self.model.modules() if not isinstance(m, torch.jit.ScriptModule)]
         hooks = [part.register_forward_hook(count) for part in parts]
+        given = self.sample.clone()
         self._always_random, before = False, self._random_state()
         try:
             with self.enter(Mode.PREDICT):
-                outputs = self.model(self.sample.clone())
+                outputs = self.model(given)
         except (RuntimeError, IndexError) as error:
             shape = tuple(self.sample.shape[1:])
             cause = str(error).splitlines()[0]
@@ -123,8 +141,35 @@ class Module(Network):
                 hook.remove()
         if not isinstance(outputs, Tensor) or (rows > 1 and outputs.shape[:1] != (rows,)):
             raise InputError("the model must return one tensor, with a row for each input row")
+        self.changes_inputs = given._version > 0
         self.output_count = outputs.numel() // rows
         self._always_random = not torch.equal(before, self._random_state())
+
+    def _self_updating_buffer(self) -> str | None:
+        """A buffer that training mode alone keeps up, and that the outputs depend on."""
+        of_norms = {id(buffer) for norm in self._norms for buffer in norm.buffers()}
+        own = {name: each for name, each in self.model.named_buffers() if id(each) not in of_norms}
+        if not own:
+            return None
+        saved = {name: buffer.clone() for name, buffer in own.items()}
+
+        def predicted() -> Tensor:
+            with self.enter(Mode.PREDICT):
+                return self.model(self.sample.clone())
+
+        before = predicted()
+        with self.enter(Mode.MINI_BATCH), self._forked_random():
+            for norm in self._norms:
+                norm.training = False
+            self.model(self.sample.clone())
+        matters = not torch.equal(before, predicted())
+        changed = [name for name, buffer in own.items() if not torch.equal(buffer, saved[name])]
+        for name in changed:
+            own[name].copy_(saved[name])
+        return changed[0] if changed and matters else None
+
+    def _forked_random(self) -> AbstractContextManager[object]:
+        return torch.random.fork_rng([self.sample.device] if self.sample.is_cuda else [])
 
     def _random_state(self) -> Tensor:
         on_gpu = self.sample.is_cuda
@@ -143,6 +188,12 @@ class Module(Network):
             norm.momentum = momentum
 
 
+def _keeps_statistics(part: nn.Module) -> TypeGuard[_NormBase]:
+    return isinstance(part, _BatchNorm) or (
+        isinstance(part, _NormBase) and part.track_running_stats
+    )
+
+
 class ModulePass(Pass):
     """A module run on a fixed number of rows."""
 
@@ -153,7 +204,6 @@ class ModulePass(Pass):
         self.outputs = network.parameters.new_empty(network.output_count, rows)
         self._outputs_by_row = self.outputs.T
         self._graph: Tensor | None = None
-        self._vectorizes = True
 
     def forward(self, program: Program, mode: Mode, keep_graph: bool = False) -> None:
         program.then(partial(self._forward, mode, keep_graph))
@@ -170,42 +220,18 @@ class ModulePass(Pass):
         program.then(add)
 
     def jacobian(self) -> Tensor:
-        # Rows must not depend on each other here, so batch norm holds its statistics fixed.
-        with self._network.enter(Mode.PREDICT), torch.enable_grad():
-            if self._vectorizes:
-                try:
-                    return self._vectorized_jacobian()
-                except RuntimeError:
-                    # vmap refuses recurrent layers and code that branches on its data.
-                    self._vectorizes = False
-            return torch.stack([self._row_jacobian(row) for row in self.inputs], dim=1)
+        with self._network.enter(Mode.PREDICT):
+            return self._network.jacobian.of(self.inputs)
 
     def _forward(self, mode: Mode, keep_graph: bool) -> None:
+        rows = self.inputs.clone() if self._network.changes_inputs else self.inputs
         with self._network.enter(mode), torch.set_grad_enabled(keep_graph):
-            self._graph = self._network.model(self.inputs)
-        self._outputs_by_row.copy_(self._graph.reshape(len(self.inputs), -1))
+            self._graph = self._network.model(rows)
+        self._outputs_by_row.copy_(self._graph.reshape(len(rows), -1))
 
     def _backward(self, slope: Tensor) -> None:
         assert self._graph is not None
         graph, self._graph = self._graph, None
-        self._flat_gradient(graph, slope.reshape(graph.shape), out=self._network.gradient)
-
-    def _flat_gradient(self, graph: Tensor, slope: Tensor, out: Tensor | None = None) -> Tensor:
-        parts = torch.autograd.grad(
-            graph, self._weights, slope, retain_graph=out is None, materialize_grads=True
-        )
-        return torch.cat([part.flatten() for part in parts], out=out)
-
-    def _vectorized_jacobian(self) -> Tensor:
-        def outputs(weights: dict[str, Tensor], row: Tensor) -> Tensor:
-            return functional_call(self._network.model, weights, row[None]).flatten()
-
-        weights = {name: weight.detach() for name, weight in self._network.trainable.items()}
-        by_row = vmap(jacrev(outputs), in_dims=(None, 0), out_dims=1, randomness="different")
-        parts = by_row(weights, self.inputs).values()
-        return torch.cat([part.reshape(*self.outputs.shape, -1) for part in parts], dim=2)
-
-    def _row_jacobian(self, row: Tensor) -> Tensor:
-        outputs = self._network.model(row[None]).flatten()
-        units = torch.eye(len(outputs), dtype=outputs.dtype, device=outputs.device)
-        return torch.stack([self._flat_gradient(outputs, unit) for unit in units])
+        slope = slope.reshape(graph.shape)
+        parts = torch.autograd.grad(graph, self._weights, slope, materialize_grads=True)
+        flat(parts, out=self._network.gradient)

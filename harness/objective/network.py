@@ -51,6 +51,7 @@ class Network(ABC):
     operations_per_row: int  # of a forward pass
     use_numpy = False
     normalizes_batches = False
+    self_updating: str | None = None  # a buffer that only training on batches keeps up
 
     def program(self) -> Program:
         """An empty program on this network's kernels."""
@@ -75,6 +76,9 @@ class Network(ABC):
     @abstractmethod
     def release(self) -> None:
         """Leave the module with the flat vector's weights, and otherwise as it was."""
+
+    def prepare_jacobian(self) -> None:  # noqa: B027
+        """Do what all the passes' `jacobian` and `gauss_newton` share at these weights."""
 
     def state(self) -> list[Tensor]:
         """Everything that training changes."""

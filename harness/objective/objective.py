@@ -47,7 +47,7 @@ class Objective:
         frugal: bool = False,
     ) -> None:
         self.network = network
-        self.parameters, self.gradient = network.parameters, network.gradient
+        self._parameters, self.gradient = network.parameters, network.gradient
         self.counts = Counts()
         self._loss = loss
         self._rows = self._rows_of(x, y)
@@ -60,6 +60,15 @@ class Objective:
         self._pass_operations = len(x) * network.operations_per_row
         self._statistics_are_of_trial = False
 
+    @property
+    def parameters(self) -> Tensor:
+        """The flat vector. Assigning to it copies, since the network is made of its views."""
+        return self._parameters
+
+    @parameters.setter
+    def parameters(self, values: Tensor) -> None:
+        self._parameters.copy_(values)
+
     def value(self) -> float:
         """The loss."""
         return self._run(self._value, gradients=0)
@@ -68,14 +77,27 @@ class Objective:
         """The loss, leaving its derivative in `gradient`."""
         return self._run(self._evaluate, gradients=1)
 
+    def evaluate_aside(self) -> float:
+        """`evaluate`, leaving batch norm's running statistics as they are."""
+        buffers, of_trial = self.network.state()[1:], self._statistics_are_of_trial
+        saved = [buffer.clone() for buffer in buffers]
+        loss = self.evaluate()
+        for buffer, values in zip(buffers, saved, strict=True):
+            buffer.copy_(values)
+        self._statistics_are_of_trial = of_trial
+        return loss
+
     def typical_loss(self) -> float:
         """The size of the loss for a network that knows nothing."""
-        return torch.linalg.vector_norm(self._rows.y).item() ** 2 * self._term.scale(self._rows.y)
+        power = self._loss.p if self._loss.name == "minkowski" else 2
+        size = torch.linalg.vector_norm(self._rows.y, power).item() ** power
+        return size * self._term.scale(self._rows.y)
 
     def update_curvature(self) -> Tensor:
         """Take the Gauss-Newton matrix here, just after `evaluate`; returns its diagonal."""
         self.counts.matrices += 1
         self.counts.operations += self.gauss_newton.update_operations
+        self.network.prepare_jacobian()
         return self.gauss_newton.update()
 
     def damped_step(self, damping: Tensor) -> Tensor | None:

@@ -34,8 +34,8 @@ from harness.study.stored import (
 )
 
 _LIBRARIES = ("trainpick", "torch", "numpy", "scipy", "pandas", "scikit-learn", "hydra-core")
-_CONCLUSIONS = (DESCRIPTION, WEIGHTS, MATRIX, DECISION, "report.html", "report.md", "matrix.tex")
-_OURS = (CONFIG, RUNS, HISTORY, "runs", "cluster", *_CONCLUSIONS)
+_CONCLUSIONS = (MATRIX, DECISION, "report.html", "report.md", "matrix.tex")
+_OURS = (CONFIG, RUNS, HISTORY, "runs", "cluster", DESCRIPTION, WEIGHTS, *_CONCLUSIONS)
 
 
 def environment_of(plan: Plan) -> dict[str, Any]:
@@ -89,7 +89,7 @@ class Folder:
             raise InputError(f"{path} is in use by another trainpick process") from None
 
     def withdraw_conclusions(self) -> None:
-        """Remove what further runs will outdate; all of it follows from the stored runs."""
+        """Remove what further runs will outdate. A model stays until there is another."""
         for name in _CONCLUSIONS:
             (self.path / name).unlink(missing_ok=True)
 

@@ -7,12 +7,14 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from torch import nn
+
 from harness.algorithms.catalog import Definitions, build, definition_of, members_of, search_of
 from harness.errors import InputError
 from harness.study.ledger import has_trained
 from harness.study.plan import Plan
-from harness.study.scoring import weights_of
-from harness.targets import fingerprint, locate, plain
+from harness.study.stored import DECISION
+from harness.targets import constants, fingerprint, locate, plain
 
 # How a table is read, and which columns are its targets, matter only through its digest.
 _DETERMINING = (
@@ -25,10 +27,6 @@ _START = "starting network"
 def identity_of(plan: Plan) -> dict[str, Any]:
     """The data, settings, code and version behind the runs, as plain data."""
     settings, given = plan.settings, plan.settings.plain()
-    # The weights themselves may differ in their last bit from one processor to another.
-    start = sha256(repr(plan.network).encode())
-    for weight in weights_of(plan.network).values():
-        start.update(str(weight.shape).encode())
     functions = settings.measures | {"model": settings.model.builder}
     return {
         "trainpick": version("trainpick"),
@@ -36,20 +34,23 @@ def identity_of(plan: Plan) -> dict[str, Any]:
         "device": settings.device.partition(":")[0],
         **{key: given[key] for key in _DETERMINING},
         "code": {key: fingerprint(locate(each, key)) for key, each in functions.items() if each},
-        _START: start.hexdigest()[:12],
+        _START: _structure(plan.network),
         "algorithm": {name: _described(name, settings.algorithm) for name in settings.algorithms},
     }
 
 
 def require_same(folder: Path, stored: dict[str, Any], wanted: dict[str, Any]) -> None:
     """Refuse a change that would make stale any run that is stored, or on its way."""
-    submitted = (folder / "cluster" / "job.json").exists()
-    if not (submitted or has_trained(folder)):
+    # Runs that cannot be looked at: a cluster is still at them, or only their summary was kept.
+    unseen = (folder / "cluster" / "job.json").exists() or (
+        (folder / DECISION).exists() and not (folder / "runs").exists()
+    )
+    if not (unseen or has_trained(folder)):
         return
     names = [
         name
         for name in wanted["algorithm"]
-        if name in stored["algorithm"] and (submitted or has_trained(folder, name))
+        if name in stored["algorithm"] and (unseen or has_trained(folder, name))
     ]
     before, after = (
         _flattened(each | {"algorithm": {name: each["algorithm"][name] for name in names}})
@@ -61,6 +62,20 @@ def require_same(folder: Path, stored: dict[str, Any], wanted: dict[str, Any]) -
     if changed:
         details = "; ".join(_change(key, before.get(key), after.get(key)) for key in changed[:5])
         raise InputError(f"{folder} holds a different study ({details}); choose another --out")
+
+
+def _structure(network: nn.Module) -> str:
+    """A hash of all but the weights' values, whose last bits differ between processors."""
+    parts: list[Any] = [
+        (name, tuple(weight.shape), weight.requires_grad)
+        for name, weight in network.named_parameters()
+    ]
+    for module in network.modules():
+        # torch's own layers gain attributes from release to release.
+        is_torch = type(module).__module__.startswith("torch.")
+        own = () if is_torch else (fingerprint(type(module)), constants(vars(module)))
+        parts.append((type(module).__name__, module.extra_repr(), *own))
+    return sha256(repr(parts).encode()).hexdigest()[:12]
 
 
 def _described(name: str, definitions: Definitions) -> dict[str, Any]:

@@ -25,6 +25,7 @@ from harness.study.tuning import tune
 from harness.targets import locate
 from harness.training.capacity import TooLargeError
 from harness.training.loop import Training
+from harness.training.precision import full_precision
 from harness.training.stop import Stop, StopReason
 
 # Our algorithms have allocated all they ever will by the end of the second epoch.
@@ -82,11 +83,11 @@ def _measure(job: Job, device: str) -> Outcome:
 
     test_x, test_y = trainer.test
     targets = test_y.cpu().numpy()
-    with trainer.isolated():
+    with trainer.isolated(), full_precision(trainer.device, recipe.tf32):
         epr = problem.scorer.epr(outputs_of(network, test_x), targets)
         weights = weights_of(network)
         measures = {
-            key: float(locate(function, f"measures.{key}")(network, test_x, test_y))
+            key: float(locate(function, f"measures.{key}")(network, test_x.clone(), test_y.clone()))
             for key, function in recipe.measures.items()
         }
     assert training.selection_error is not None
@@ -115,14 +116,16 @@ def _measure(job: Job, device: str) -> Outcome:
 def _warm_up(trainer: Trainer, algorithm: Algorithm) -> None:
     """Pay for first calls, such as loading kernels, outside the clock."""
     every = max(1, len(trainer.training[0]) // _WARM_UP_ROWS)
-    with trainer.isolated():
-        trainer.train(trainer.network(), algorithm, Stop(max_epochs=_settling(algorithm)), every)
+    for stage in _stages(algorithm):
+        with trainer.isolated():
+            trainer.train(trainer.network(), stage, Stop(max_epochs=_STEADY_EPOCHS), every)
 
 
 def _replayed_peak(trainer: Trainer, algorithm: Algorithm, training: Training) -> int:
     """The profiler slows a run, so memory is taken in a replay; only of ours can it be short."""
-    ours = _is_ours(algorithm)
-    epochs = min(training.epochs, _settling(algorithm)) if ours else training.epochs
+    ours = all(map(_is_ours, _stages(algorithm)))
+    is_steady = ours and not isinstance(algorithm, Staged)
+    epochs = min(training.epochs, _STEADY_EPOCHS) if is_steady else training.epochs
     # An algorithm that ended by itself did so in an epoch that it never finished.
     epochs += training.stop_reason in (StopReason.CONVERGED, StopReason.STALLED)
     stop = trainer.recipe.stop.model_copy(update={"max_epochs": epochs, "max_seconds": None})
@@ -131,15 +134,13 @@ def _replayed_peak(trainer: Trainer, algorithm: Algorithm, training: Training) -
         return peak_bytes(replay, trainer.device, count_arrays=not ours)
 
 
-def _settling(algorithm: Algorithm) -> int:
-    return _STEADY_EPOCHS + (algorithm.period if isinstance(algorithm, Staged) else 0)
-
-
 def _is_ours(algorithm: Algorithm) -> bool:
-    if isinstance(algorithm, Staged):
-        return all(map(_is_ours, algorithm.members.values()))
     packaged = type(algorithm).__module__.startswith("harness.algorithms.")
     return packaged and not algorithm.needs_autograd()
+
+
+def _stages(algorithm: Algorithm) -> list[Algorithm]:
+    return list(algorithm.members.values()) if isinstance(algorithm, Staged) else [algorithm]
 
 
 def _status(training: Training, stop: Stop) -> Status:

@@ -78,8 +78,9 @@ class Plan:
             network,
             x,
             y,
-            "gd",
+            "sgd",
             loss=recipe.loss,
+            seed=0,
             stop=Stop(max_epochs=0),
             objective=recipe.objective,
         )

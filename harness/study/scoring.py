@@ -27,7 +27,9 @@ def outputs_of(network: nn.Module, inputs: torch.Tensor) -> np.ndarray:
     """Rows x outputs in double precision, with the network in evaluation mode."""
     network.eval()
     device = next(network.parameters()).device
-    chunks = [network(part.to(device)).reshape(len(part), -1) for part in inputs.split(_CHUNK_ROWS)]
+    # Copies, because a module may write to its inputs.
+    parts = (part.to(device, copy=True) for part in inputs.split(_CHUNK_ROWS))
+    chunks = [network(part).reshape(len(part), -1) for part in parts]
     return torch.cat(chunks).cpu().double().numpy()
 
 

@@ -1,8 +1,8 @@
 """Runs an algorithm's epochs until a stopping criterion is met."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from math import inf, isfinite, nan, sqrt
+from dataclasses import dataclass, field, replace
+from math import inf, isfinite, nan
 from time import perf_counter
 from typing import NamedTuple
 
@@ -12,12 +12,14 @@ from harness.algorithms.base import Algorithm
 from harness.errors import InputError
 from harness.objective.network import Network
 from harness.objective.objective import Objective
+from harness.training.diagnosis import why_no_progress
 from harness.training.stop import Stop, StopReason
 
 # Saturating units can keep a runaway loss finite for ever, so growth this large is divergence too.
 _EXPLOSION = 1e3
-# Converged runs on NIST's problems and on networks end within this factor of the estimate.
-_SLACK = 100
+_WILD_EPOCHS = 20  # in a row, since an adaptive step may overshoot and recover
+# With no bound on its length, a training ends after this many epochs without a new least loss.
+_IDLE_EPOCHS = 1000
 
 
 class Epoch(NamedTuple):
@@ -124,14 +126,20 @@ class Loop:
         self._ceiling = _EXPLOSION * (max(first, objective.typical_loss()) or 1.0)
         if reason := self._record(first, has_gradient=False):
             return reason
+        stop, least, idle, wild = self._stop, first, 0, 0
+        is_bounded = stop.max_epochs is not None or stop.max_seconds or stop.patience
         for loss in self._algorithm.epochs(objective):
-            if batches and self._stop.needs_exact_loss():
+            if batches and stop.needs_exact_loss():
                 loss = exact_loss()
-            if not loss <= self._ceiling:
+            wild = 0 if loss <= self._ceiling else wild + 1
+            if wild >= _WILD_EPOCHS or not isfinite(loss):
                 self._history.append(Epoch(len(self._history), self._seconds(), loss, nan))
                 return StopReason.DIVERGED
             if reason := self._record(float(loss), self._algorithm.leaves_gradient):
-                return reason
+                return StopReason.DIVERGED if wild else reason
+            least, idle = (loss, 0) if loss < least else (least, idle + 1)
+            if idle >= _IDLE_EPOCHS and not is_bounded:
+                break
         return self._why_no_progress()
 
     def _record(self, loss: float, has_gradient: bool) -> StopReason | None:
@@ -165,20 +173,17 @@ class Loop:
         return None
 
     def _why_no_progress(self) -> StopReason:
-        """Converged if the gradient is about as small as rounding in the loss lets it become."""
-        objective = self._objective
-        loss, eps = objective.evaluate(), torch.finfo(objective.parameters.dtype).eps
-        typical = max(objective.typical_loss(), loss)
-        rounding = eps * typical * (sqrt(loss / typical) + eps) if typical else 0.0
-        # The change in the loss for a relative change in a parameter depends on no unit.
-        sizes = objective.parameters.abs()
-        effect = (objective.gradient * sizes.where(sizes > 0, 1.0)).abs().max().item()
-        converged = effect <= _SLACK * sqrt(typical * rounding)
-        return StopReason.CONVERGED if converged else StopReason.STALLED
+        """Finding out is no part of the training, so it is neither timed nor counted."""
+        objective, began = self._objective, perf_counter()
+        counts = replace(objective.counts)
+        reason = why_no_progress(objective)
+        objective.counts = counts
+        self._started += perf_counter() - began
+        return reason
 
     def _gradient_norm(self, is_current: bool) -> float:
         if not is_current:
-            self._objective.evaluate()
+            self._objective.evaluate_aside()
         return torch.linalg.vector_norm(self._objective.gradient).item()
 
     def _step_norm(self) -> float:

@@ -1,7 +1,7 @@
 """`train`: fit a module with one algorithm."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
 from time import perf_counter
 from typing import Any, Literal
 
@@ -22,9 +22,8 @@ from harness.objective.stack import Stack, layers_of
 from harness.training.capacity import require_room
 from harness.training.checks import check_model, check_rows
 from harness.training.loop import Loop, Training
+from harness.training.precision import full_precision
 from harness.training.stop import Stop
-
-_PROBE_ROWS = 2
 
 
 def train(
@@ -52,7 +51,7 @@ def train(
     method = _algorithm(algorithm, settings)
     error_term = Loss.checked(loss, "loss")
     penalty = Regularization.checked(regularization, "regularization")
-    stop = _criteria(stop, method, selection is not None)
+    stop = _criteria(stop, selection is not None)
     if error_term.name == "auto":
         raise unknown("loss", "auto", LOSSES)
     if objective not in ("auto", "autograd"):
@@ -66,13 +65,19 @@ def train(
         seed = int(torch.randint(2**62, (), device="cpu")) if method.uses_batches() else 0
 
     with ExitStack() as context:
-        for manager in (torch.no_grad(), numpy_like_torch(), _precision(x, tf32)):
+        context.enter_context(torch.inference_mode(False))
+        for manager in (torch.no_grad(), numpy_like_torch(), full_precision(x.device, tf32)):
             context.enter_context(manager)
         started = perf_counter()
         network = network_of(model, x, objective == "autograd" or method.needs_autograd())
         context.callback(network.release)
-        frugal = method.uses_batches() and not isinstance(method, Staged)
-        target = Objective(network, x, y, error_term, penalty, seed, frugal)
+        only_batches = method.uses_batches() and not isinstance(method, Staged)
+        if network.self_updating and not only_batches:
+            raise InputError(
+                f"the model updates {network.self_updating!r} as it trains, so its loss is no"
+                " fixed function of its weights: only mini-batch algorithms can train it"
+            )
+        target = Objective(network, x, y, error_term, penalty, seed, frugal=only_batches)
         selection_error = target.error_on(*selection) if selection else None
         return Loop(method, target, stop, selection_error, started).run()
 
@@ -83,7 +88,7 @@ def network_of(model: nn.Module, x: Tensor, autograd: bool) -> Network:
     # Rows of another shape are left to the module itself, to handle or to refuse.
     if layers and x.shape[1:] == (layers[0].linear.in_features,) and x.is_floating_point():
         return Stack(layers)
-    return Module(model, x[:_PROBE_ROWS].detach())
+    return Module(model, x.detach())
 
 
 def _algorithm(given: str | Algorithm | Callable[..., Any], settings: dict[str, Any]) -> Algorithm:
@@ -96,29 +101,8 @@ def _algorithm(given: str | Algorithm | Callable[..., Any], settings: dict[str, 
     return build(name, {name: {"_target_": given, **settings}})
 
 
-def _criteria(stop: Stop | None, algorithm: Algorithm, has_selection: bool) -> Stop:
+def _criteria(stop: Stop | None, has_selection: bool) -> Stop:
     stop = Stop.checked(option("stop", "default") if stop is None else stop, "stop")
     if stop.selection_goal is not None and not has_selection:
         raise InputError("stop.selection_goal needs selection rows")
-    if algorithm.uses_batches() and stop == Stop():
-        raise InputError("a mini-batch algorithm never ends by itself: give a stopping criterion")
     return stop
-
-
-@contextmanager
-def _precision(x: Tensor, tf32: bool) -> Iterator[None]:
-    """On a GPU, use TF32 only if asked, and wait for earlier work so that it is not timed."""
-    if not x.is_cuda:
-        yield
-        return
-    cudnn: Any = torch.backends.cudnn
-    backends = [torch.backends.cuda.matmul, cudnn.conv, cudnn.rnn]
-    before = [backend.fp32_precision for backend in backends]
-    try:
-        for backend in backends:
-            backend.fp32_precision = "tf32" if tf32 else "ieee"
-        torch.cuda.synchronize(x.device)
-        yield
-    finally:
-        for backend, precision in zip(backends, before, strict=True):
-            backend.fp32_precision = precision

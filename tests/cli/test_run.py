@@ -68,6 +68,8 @@ def test_no_algorithm_within_the_limits_is_status_3_and_can_be_relaxed(capsys):
     assert "Nearest misses" in capsys.readouterr().out
     assert main(["predict", "study", "houses.csv"]) == 2
     assert run("houses.csv", "decision.weights=null", "--out", "study") == 0
+    assert run("houses.csv", "decision.limits.urv=1", "--out", "study") == 3
+    assert "earlier pick is kept" in capsys.readouterr().out
     assert main(["predict", "study", "houses.csv"]) == 0
 
 
@@ -80,6 +82,7 @@ def test_no_algorithm_within_the_limits_is_status_3_and_can_be_relaxed(capsys):
         (["houses.csv", "other.csv"], "unexpected argument 'other.csv'"),
         (["--target", "price"], "no table is given"),
         (["--traget", "price"], "did you mean '--target'"),
+        (["--repeats", "3"], "write repeats=VALUE"),
         (["dataset=wien"], "did you mean 'wine'"),
         (["repeets=3"], "did you mean 'repeats'"),
         (["stop.patiense=3"], "did you mean 'patience'"),

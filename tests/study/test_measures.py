@@ -51,9 +51,9 @@ def test_urv_of_adam_is_the_hand_count():
     steps = (32 + ROWS % 32) * floats_per_row(backward=True)
     whole_passes = 125 * floats_per_row(backward=False)
     order_and_block = ROWS + 128 + 128 * 11
-    scalars = 16  # errors, sums and step sizes
+    scalars = 3 + 4 + 2 * (4 + 2) + 2  # errors, sums of them in doubles, and step sizes
     floats = vectors * PARAMETERS + steps + whole_passes + order_and_block
-    assert 4 * floats <= urv("adam") <= 4 * (floats + scalars)
+    assert urv("adam") == 4 * (floats + scalars)
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
@@ -64,10 +64,12 @@ def test_only_the_shuffled_order_grows_with_the_rows(algorithm):
 
 def test_the_short_replay_has_the_peak_of_a_full_one(monkeypatch):
     settings = {"algorithms": [*ALGORITHMS, "staged"], "repeats": 1, "stop": {"max_epochs": 30}}
-    settings["algorithm"] = {"staged": {"shares": {"adam": 1, "bfgs": 1}, "period": 6}}
+    settings["algorithm"] = {"staged": {"shares": {"adam": 19, "bfgs": 1}, "period": 2}}
     short = quick(**settings).runs
     monkeypatch.setattr(measure, "_STEADY_EPOCHS", 30)
     assert repeatable(quick(**settings).runs) == repeatable(short)
+    peaks = short.set_index("algorithm")["urv"]
+    assert peaks["staged"] >= peaks["bfgs"]
 
 
 @pytest.mark.parametrize("numpy", [False, True])

@@ -4,6 +4,7 @@ import errno
 import json
 import os
 import random
+import shutil
 import signal
 import subprocess
 import time
@@ -16,6 +17,7 @@ from filelock import FileLock
 
 from harness import InputError, load_model, load_study
 from harness.study import measure
+from harness.targets import fingerprint
 from support import ROOT, contestants
 from support.studies import COMMAND, ENVIRONMENT, houses, quick, repeatable, trainpick
 
@@ -73,6 +75,36 @@ def test_edited_code_is_noticed_unless_it_never_trained(tmp_path):
     assert set(mended.runs["status"]) == {"ok"}
     with pytest.raises(InputError, match=r"algorithm\.mine\.code has changed"):
         quick(out=tmp_path, algorithms={"mine": contestants.Hoarder, "gd": {}})
+
+
+@pytest.mark.parametrize("change", [{"slope": 0.5}, {"trains": False}])
+def test_a_builder_with_other_constants_is_another_study(change, tmp_path):
+    def builder(slope=0.1, trains=True):
+        settings = {"slope": slope, "trains": trains}  # out of sight of the function's fingerprint
+
+        def build(inputs, outputs):
+            first = torch.nn.Linear(inputs, 3).requires_grad_(settings["trains"])
+            layers = first, torch.nn.LeakyReLU(settings["slope"]), torch.nn.Linear(3, outputs)
+            return torch.nn.Sequential(*layers)
+
+        return build
+
+    first = quick(out=tmp_path, model=builder()).runs
+    assert times(quick(out=tmp_path, model=builder()).runs) == times(first)
+    with pytest.raises(InputError, match="the starting network has changed"):
+        quick(out=tmp_path, model=builder(**change))
+
+
+def test_a_function_typed_at_a_prompt_is_told_by_its_constants():
+    texts = ["lambda: 1.0", "lambda: 50.0", "(lambda n: lambda: n)(1)", "(lambda n: lambda: n)(2)"]
+    assert len({fingerprint(eval(text)) for text in [*texts, *texts]}) == 4
+
+
+def test_a_study_without_its_run_files_is_still_protected(tmp_path):
+    quick(out=tmp_path)
+    shutil.rmtree(tmp_path / "runs")
+    with pytest.raises(InputError, match="seed was 0"):
+        quick(out=tmp_path, seed=1)
 
 
 def test_an_incomplete_repeat_is_timed_again_on_other_hardware(tmp_path, monkeypatch):

@@ -8,8 +8,10 @@ from torch import nn
 from torch.nn import functional
 from torch.testing import assert_close
 
-from harness import Algorithm, InputError, Stop, train
+from harness import Algorithm, InputError, Loss, Regularization, Stop, train
 from harness.objective.choices import LOSSES
+from harness.objective.objective import Objective
+from harness.training.train import network_of
 from support.networks import ALGORITHMS, classification, perceptron, plain_loss, regression
 
 
@@ -126,6 +128,87 @@ def test_frozen_parameters_and_layers_stay_as_they_are(algorithm):
     assert not torch.equal(model[3].weight, before[3].weight)
 
 
+@pytest.mark.parametrize("tracks", [True, False])
+def test_lm_differentiates_through_the_batch_statistics(tracks):
+    model = with_layer(nn.BatchNorm1d(8, track_running_stats=tracks)).double()
+    model.append(nn.BatchNorm1d(1, affine=False).double())
+    (x, y), reference = regression(), deepcopy(model)
+    rows = [torch.autograd.grad(reference(x)[row, 0], reference.parameters()) for row in range(120)]
+    jacobian = torch.stack([nn.utils.parameters_to_vector(row) for row in rows])
+    with torch.no_grad():
+        objective = Objective(
+            network_of(model, x, True), x, y, Loss(name="sse"), Regularization(name="none")
+        )
+        objective.evaluate()
+        objective.update_curvature()
+    assert_close(objective.gauss_newton.matrix, 2 * jacobian.T @ jacobian)
+
+
+def test_watching_the_gradient_leaves_batch_norm_alone():
+    model, (x, y) = MODULES["batch norm"]().double(), regression()
+    stops = Stop(max_epochs=5), Stop(max_epochs=5, min_gradient=0)
+    assert (
+        len({train(deepcopy(model), x, y, "adam", stop=stop, seed=0).loss for stop in stops}) == 1
+    )
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_a_module_that_writes_to_its_inputs_spoils_no_rows(algorithm):
+    x, y = regression()
+    kept, layer = x.clone(), nn.Linear(4, 1).double()
+    models = [nn.Sequential(nn.ELU(inplace=inplace), deepcopy(layer)) for inplace in (True, False)]
+    first, second = (train(m, x, y, algorithm, stop=Stop(max_epochs=4), seed=0) for m in models)
+    assert first.loss == pytest.approx(second.loss)
+    assert torch.equal(x, kept)
+
+
+def test_a_layer_that_updates_itself_is_left_to_mini_batches():
+    model, rows = (
+        with_layer(nn.utils.parametrizations.spectral_norm(nn.Linear(8, 8))).double(),
+        regression(),
+    )
+    with pytest.raises(InputError, match="only mini-batch algorithms"):
+        train(model, *rows, "lbfgs")
+    train(model, *rows, "adam", stop=Stop(max_epochs=30))
+    assert torch.linalg.matrix_norm(model[1].weight, 2).item() == pytest.approx(1, abs=0.05)
+
+
+@pytest.mark.parametrize("context", [torch.inference_mode, lambda: torch.autocast("cpu")])
+@pytest.mark.parametrize("algorithm", ["lbfgs", "lm", "adam"])
+def test_the_callers_modes_change_nothing(context, algorithm):
+    model, (x, y) = Residual(), regression(dtype=torch.float32)
+    settings = {"stop": Stop(max_epochs=4), "seed": 0}
+    expected = train(deepcopy(model), x, y, algorithm, **settings).loss
+    with context():
+        assert train(model, x, y, algorithm, **settings).loss == expected
+
+
+@pytest.mark.parametrize("algorithm", ["lbfgs", "lm"])
+def test_sparse_embeddings_of_integer_inputs(algorithm):
+    model, x = (
+        nn.Sequential(nn.Embedding(5, 1, sparse=True), nn.Flatten()),
+        torch.arange(20)[:, None] % 5,
+    )
+    assert train(model, x, x.float() ** 2, algorithm, stop=Stop(max_epochs=20)).loss < 1e-6
+
+
+def test_an_optimizer_may_replace_the_weights_and_clear_the_gradients():
+    class Replacing(torch.optim.Optimizer):
+        def __init__(self, parameters, lr=0.1):
+            super().__init__(parameters, {"lr": lr})
+
+        def step(self, closure):
+            self.zero_grad()
+            closure()
+            for weight in self.param_groups[0]["params"]:
+                weight.data = weight.data - 0.1 * weight.grad
+
+    model, (x, y) = perceptron([4, 4, 1]), regression()
+    result = train(model, x, y, Replacing, selection=(x, 0.3 * y), stop=Stop(max_epochs=60))
+    assert 0 < result.best_epoch < result.epochs == 60
+    assert plain_loss(model, x, 0.3 * y).item() == pytest.approx(result.selection_error)
+
+
 def hooked():
     model = perceptron([4, 4, 1])
     model[0].register_forward_hook(lambda _module, _inputs, outputs: 2 * outputs)
@@ -237,6 +320,7 @@ X, Y = torch.ones(6, 4), torch.ones(6, 1)
         ({"algorithm": "lm", "learning_rate": 1}, "unknown setting 'learning_rate'"),
         ({"algorithm": "sgd", "batch_size": 0}, "batch_size: should be greater than 0"),
         ({"algorithm": torch.optim.AdamW, "weight_decy": 1}, "did you mean 'weight_decay'"),
+        ({"loss": nn.MSELoss()}, "give one of sse, mse"),
         ({"loss": "msee"}, "did you mean 'mse'"),
         ({"loss": {"name": "minkowski", "p": 3}}, "loss.p"),
         ({"loss": "cross_entropy", "y": 2 * Y}, "needs classes"),

@@ -169,6 +169,30 @@ def test_a_bad_criterion_is_one_line():
         Stop(max_epoch=3)
 
 
-def test_a_training_that_could_never_end_is_refused():
-    with pytest.raises(InputError, match="never ends by itself"):
-        train(perceptron([4, 1]), *regression(), "adam", stop=Stop())
+@pytest.mark.parametrize(("algorithm", "reason"), [("rprop", "converged"), ("adam", "stalled")])
+def test_an_unreachable_goal_is_no_endless_loop(algorithm, reason):
+    settings = {"learning_rate": 0.3} if algorithm == "adam" else {}
+    x, y = regression(dtype=torch.float32)
+    result = train(nn.Linear(4, 1), x, y, algorithm, stop=Stop(loss_goal=0), **settings)
+    assert result.stop_reason == reason
+
+
+@pytest.mark.parametrize("scales", [[1e4, 1e-2, 1, 1], [1e-6] * 4, [1e6] * 4])
+@pytest.mark.parametrize("algorithm", ["cg", "scg", "bfgs", "lbfgs", "lm"])
+def test_badly_scaled_inputs_are_solved_or_called_a_stall(algorithm, scales):
+    x, y = regression(dtype=torch.float32)
+    design = torch.cat([x, torch.ones_like(y)], dim=1).double()
+    optimum = (design @ torch.linalg.lstsq(design, y.double()).solution - y).square().mean()
+    result = train(
+        nn.Linear(4, 1), x * torch.tensor(scales), y, algorithm, stop=Stop(max_epochs=500)
+    )
+    solved = result.loss < 1.02 * optimum
+    assert solved or (algorithm != "lm" and result.stop_reason != "converged")
+
+
+def test_rprop_neither_rests_nor_overshoots_its_way_to_a_false_stop():
+    model, x = nn.Linear(1, 1, bias=False), torch.ones(3, 1)
+    for slope in (3, 1e-4):
+        nn.init.zeros_(model.weight)
+        train(model, x, slope * x, "rprop", stop=Stop(min_step=1e-9, max_epochs=200))
+        assert model.weight.item() == pytest.approx(slope, abs=2e-6)
