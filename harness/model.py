@@ -1,6 +1,7 @@
 """A trained network with its preprocessing, stored in files that run no code when loaded."""
 
 import json
+import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
 from os import PathLike
@@ -44,14 +45,20 @@ class Model:
         return torch.from_numpy(self.encoder.read_inputs(table, self.origin["dtype"], options))
 
     def predict(self, table: Any, probabilities: bool = False, **data: Any) -> pd.DataFrame:
-        """A row of predictions for each row of `table`, in the user's own units and labels."""
-        values = outputs_of(self.network, self.encode(table, **data))
+        """A row of predictions for each row of `table`, in the user's own units and labels.
+
+        `attrs["notes"]` lists what was skipped, and cells unlike those of the training rows.
+        """
+        table, options = self.encoder.as_rows(table), DataOptions.checked(data, "data")
+        inputs, notes = self.encoder.read_with_notes(table, self.origin["dtype"], options)
+        values = outputs_of(self.network, torch.from_numpy(inputs))
         if self.encoder.heads:
             are_logits = self.origin["loss"] == "cross_entropy"
             values = probabilities_of(values, self.encoder.heads, are_logits)
         predictions = self.encoder.decode(values, probabilities)
         if isinstance(table, pd.DataFrame):
             predictions.index = table.index
+        predictions.attrs["notes"] = notes
         return predictions
 
     def save(self, folder: str | PathLike[str]) -> None:
@@ -76,6 +83,11 @@ def load_model(
     if not Path(folder, DESCRIPTION).is_file():
         if Path(folder, "environment.json").is_file():
             raise InputError(f"{folder} has no model: the study is unfinished, or picked nothing")
+        if jobs := sorted(Path(folder).glob(f"*/{DESCRIPTION}")):
+            raise InputError(
+                f"{folder} holds studies, each with its own model; name one, such as "
+                + shlex.quote(str(jobs[0].parent))
+            )
         raise InputError(f"{folder} is not a study's folder: it has no {DESCRIPTION}")
     stored = read_versioned(Path(folder, DESCRIPTION), FORMAT)
     try:

@@ -6,6 +6,8 @@ from pathlib import Path
 from harness.cli.arguments import Parser
 from harness.errors import InputError
 
+_NOT_CSV = {".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".npy", ".npz", ".json", ".gz", ".zip"}
+
 
 def main(arguments: list[str]) -> int:
     """Write a row of predictions for each row of the table."""
@@ -23,12 +25,14 @@ def main(arguments: list[str]) -> int:
     from harness.files import csv_text, write_whole
     from harness.model import load_model
 
-    out = options.out
-    if out and out.exists() and options.table.exists() and out.samefile(options.table):
-        raise InputError(f"--out would overwrite the table {options.table}")
+    if out := options.out:
+        _check_out(out, options.table)
     data = parse_overrides(options.overrides)[0].model_dump(exclude_unset=True)
     model = load_model(options.study, options.model)
-    text = csv_text(model.predict(options.table, options.probabilities, **data))
+    predictions = model.predict(options.table, options.probabilities, **data)
+    for note in predictions.attrs["notes"]:
+        print(note, file=sys.stderr)
+    text = csv_text(predictions)
     if out is None:
         sys.stdout.write(text)
     elif out.exists() and not out.is_file():
@@ -36,3 +40,20 @@ def main(arguments: list[str]) -> int:
     else:
         write_whole(out.resolve(), text)
     return 0
+
+
+def _check_out(out: Path, table: Path) -> None:
+    from harness.study.folder import _OURS
+    from harness.study.stored import ENVIRONMENT
+
+    if out.exists() and table.exists() and out.samefile(table):
+        raise InputError(f"--out would overwrite the table {table}")
+    for path in (out.resolve(), *out.resolve().parents):
+        if path.name in (*_OURS, ENVIRONMENT) and (path.parent / ENVIRONMENT).is_file():
+            raise InputError(
+                f"--out would overwrite a study's own {path.name}; choose another name"
+            )
+    if out.suffix.lower() in _NOT_CSV:
+        raise InputError(
+            f"the output is CSV, not {out.suffix}; use --out {out.with_suffix('.csv')}"
+        )

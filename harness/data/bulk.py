@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from harness.data.categories import PADDED_DECIMAL
 from harness.data.cells import MISSING, Cells, Text, blank_rows, is_among
 from harness.data.raw import RawTable
 
@@ -72,6 +73,9 @@ def _repeats_header(columns: list[Cells], headings: list[str]) -> bool:
 
 def _is_plain(cells: Text) -> bool:
     filled = cells.filter(~is_among(cells, MISSING))
+    padded = filled.filter(pc.match_substring_regex(filled, PADDED_DECIMAL))
+    if len(padded) and pc.any(pc.is_in(filled, pc.utf8_rtrim(padded, "0"))).as_py():
+        return False  # 1.1 beside 1.10 may be codes
     return bool(pc.all(pc.match_substring_regex(filled, _PLAIN)).as_py())
 
 

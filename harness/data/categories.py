@@ -15,6 +15,7 @@ Label: TypeAlias = str | int | float | bool
 
 _DECIMAL = re.compile(r"([+-]?\d+)[.,](\d*?)0*")
 _NUMBER = re.compile(r"-?(0|[1-9]\d*)([.,]\d+)?")
+PADDED_DECIMAL = r"^\d+\.\d*[1-9]0+$"  # such as 1.10, which as a code is not 1.1
 _LEADING_ZEROS = re.compile(r"^0+(?=\d+$)")
 _SHORT_ANSWERS = {"y", "n", "t", "f", "m", "no", "ok"}
 
@@ -41,6 +42,11 @@ def read_categories(
     """
     spellings, places = _spellings(cells)
     keys = [_key(spelling) for spelling in spellings]
+    counts = np.bincount(places, minlength=len(keys))
+    twins = _twins(spellings)
+    apart = [one for one, other in twins if match_case or counts[[one, other]].min() > 1]
+    for place in apart:
+        keys[place] = str(spellings[place])
     absent = {*MISSING, *map(_key, markers)}
     # Among codes such as EU and AS, NA is North America.
     if all(re.fullmatch("[A-Z]{2}|", key) for key in keys) and len(keys) > 2:
@@ -51,14 +57,14 @@ def read_categories(
     if not match_case:
         keys = list(map(_folded, keys))
 
-    counts = np.bincount(places, minlength=len(keys))
     labels: dict[str, Label] = {}
-    merged = None
+    joined = (pair for pair in twins if pair[0] not in apart)
+    merged = next(((str(spellings[one]), str(spellings[other])) for one, other in joined), None)
     for place in sorted(present, key=lambda place: (-counts[place], str(spellings[place]))):
         label = labels.setdefault(keys[place], spellings[place])
         if _key(label) != _key(spellings[place]):
             merged = (str(label), str(spellings[place]))
-    if untyped and all(_NUMBER.fullmatch(key) for key in labels):
+    if untyped and not apart and all(_NUMBER.fullmatch(key) for key in labels):
         labels = {key: float(key) if "." in key else int(key) for key in labels}
     is_text = any(isinstance(label, str) for label in labels.values())
     ordered = sorted(labels) if is_text else sorted(labels, key=lambda key: float(labels[key]))
@@ -87,7 +93,24 @@ def places_among(
     exact = {_key(label): code for code, label in enumerate(labels)}
     loose = {loosely(key): code for key, code in exact.items()}
     codes = [exact.get(key, loose.get(loosely(key), np.nan)) for key in map(_key, spellings)]
-    return np.array(codes, float)
+    written = {str(label): code for code, label in enumerate(labels)}
+    return np.array(list(map(written.get, map(str, spellings), codes)), float)
+
+
+def lost_to_pandas(labels: Sequence[Label]) -> float:
+    """The place of the only label that `pandas.read_csv` turns into NaN, or else NaN."""
+    places = [place for place, label in enumerate(labels) if label in ("None", "NA")]
+    return places[0] if len(places) == 1 else np.nan
+
+
+def _twins(spellings: list[Label]) -> list[tuple[int, int]]:
+    """The places of pairs such as 1.10 and 1.1."""
+    places = {text: p for p, text in enumerate(spellings) if isinstance(text, str) and "." in text}
+    return [
+        (place, places[text.rstrip("0")])
+        for text, place in places.items()
+        if re.match(PADDED_DECIMAL, text) and text.rstrip("0") in places
+    ]
 
 
 def _spellings(cells: Cells) -> tuple[list[Label], np.ndarray]:

@@ -9,12 +9,23 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from harness.data.categories import Label, codes_among, read_categories
-from harness.data.cells import NO_VALUE, Text, counted, fold, is_among, shown, text_of
+from harness.data.categories import Label, codes_among, lost_to_pandas, read_categories
+from harness.data.cells import (
+    MISSING,
+    NO_VALUE,
+    Text,
+    counted,
+    fold,
+    is_among,
+    is_blank,
+    shown,
+    text_of,
+)
 from harness.data.dates import Dates, Order, looks_like_date, read_dates, seconds_of
 from harness.data.numbers import (
     Numbers,
     begins_with_numbers,
+    first_padded,
     is_currency,
     looks_like_number,
     read_numbers,
@@ -41,6 +52,8 @@ class Form:
     order: Order | None = None
     has_strays: bool = False
     match_case: bool = False
+    has_blanks: bool = True  # of categories
+    separator: str | None = None  # of the file that `decimal` was seen in
 
 
 @dataclass(frozen=True)
@@ -69,7 +82,15 @@ class ColumnReader:
             kind: Kind = "date" if cells.dtype.kind == "M" else "numeric"
             return self.read(position, "categorical" if is_answer else kind)
         found = self._mostly_numbers(position) or self._mostly_dates(position)
-        return self._column(position, found) if found else self.read(position, "categorical")
+        if not found:
+            return self.read(position, "categorical")
+        column = self._column(position, found)
+        if isinstance(found, Numbers) and (row := first_padded(cells)) is not None:
+            column.notes.append(
+                f"In {self.cell(position, row)}, which is read as a quantity; if these are codes, "
+                "list the column in data.categorical."
+            )
+        return column
 
     def read(self, position: int, kind: Kind) -> Column:
         """The column as the given kind."""
@@ -82,29 +103,50 @@ class ColumnReader:
                 "category (data.match_case=true keeps them apart)."
                 for one, other in filter(None, [found.merged])
             ]
-            return Column(
-                Form(name, kind, found.labels, match_case=found.match_case), found.values, notes
-            )
+            blanks = bool(np.isnan(found.values).any())
+            form = Form(name, kind, found.labels, match_case=found.match_case, has_blanks=blanks)
+            return Column(form, found.values, notes)
         parsed = self._parse(position, Form(name, kind), is_new=True)
         if len(parsed.strays) and np.isnan(parsed.values).all():
-            raise InputError(f"{self._cell(position, parsed.strays[0])}, which is not {_A[kind]}")
+            raise InputError(f"{self.cell(position, parsed.strays[0])}, which is not {_A[kind]}")
         return self._column(position, parsed)
 
     def as_given(self, position: int) -> Column:
         """A column of an array of numbers, without a pass over it."""
         return Column(Form(self.raw.names[position], "numeric"), self.raw.columns[position])
 
-    def read_as(self, position: int, form: Form) -> np.ndarray:
-        """The values of a new column that is written like the one a model learnt from."""
+    def read_as(self, position: int, form: Form, holds_fractions: bool) -> Column:
+        """A new column that is written like the one a model learnt from."""
         if form.kind == "categorical":
-            return codes_among(self.raw.columns[position], form.labels, form.match_case)
+            return self._known_categories(position, form)
         parsed = self._parse(position, form)
+        if len(parsed.strays) and holds_fractions and form.kind == "numeric" and not form.unit:
+            # A workbook stores 15% as 0.15, and exports it as 15%.
+            percents = self._numbers(position, replace(form, unit="%"), is_new=False)
+            values = np.where(np.isnan(parsed.values), percents.values / 100, parsed.values)
+            parsed = replace(percents, values=values)
         if len(parsed.strays) and not (form.has_strays and self._few_strays(position, parsed)):
             raise InputError(
-                f"{self._cell(position, parsed.strays[0])}, which is not {_A[form.kind]} as the "
+                f"{self.cell(position, parsed.strays[0])}, which is not {_A[form.kind]} as the "
                 "model knows them; correct it, or list it in data.missing"
             )
-        return self._column(position, parsed).values
+        return self._column(position, parsed)
+
+    def _known_categories(self, position: int, form: Form) -> Column:
+        cells = self.raw.columns[position]
+        codes = codes_among(cells, form.labels, form.match_case)
+        if not (self.raw.is_written or form.has_blanks):
+            codes[is_blank(cells)] = lost_to_pandas(form.labels)
+        unseen = np.flatnonzero(np.isnan(codes) & ~is_blank(cells))
+        if len(unseen):
+            text = text_of(cells[unseen]) if isinstance(cells, np.ndarray) else cells.take(unseen)
+            unseen = unseen[~is_among(text, MISSING | self._markers)]
+        notes = [
+            f"In {self.cell(position, row)}, a category that the model did not learn; such cells "
+            f"count as missing ({counted(len(unseen), 'row')})."
+            for row in unseen[:1]
+        ]
+        return Column(form, codes, notes)
 
     def only_numbers(self, position: int) -> np.ndarray | None:
         """The column's values, if every cell is a number or missing."""
@@ -175,14 +217,24 @@ class ColumnReader:
                 cells.astype(float) if cells.dtype == object else cells, np.empty(0, int)
             )
         else:
-            likely = (
-                self.raw.decimal or form.decimal or ("." if self.raw.separator == "," else None)
-            )
+            likely, doubt = self._likely_decimal(form, is_new)
             unit = None if is_new else form.unit
             text = text_of(cells) if isinstance(cells, np.ndarray) else cells
-            doubt = is_new and self.raw.has_doubtful_points
             numbers = read_numbers(text, self._markers, self.options.decimal, likely, unit, doubt)
         return replace(numbers, values=unmarked(numbers.values, self.marker_numbers))
+
+    def _likely_decimal(self, form: Form, is_new: bool) -> tuple[str | None, bool]:
+        """The mark for cells that read both ways; and, without one, whether `1.234` is in doubt."""
+        raw, learnt = self.raw, form.decimal
+        if raw.decimal:
+            return raw.decimal, False
+        if raw.separator == ",":
+            return None if learnt == "," else ".", False
+        # The model's mark holds only in a file like its own, or one whose separator agrees.
+        is_alike = not is_new and form.separator == raw.separator
+        if is_alike or learnt == ("," if raw.separator == ";" else "."):
+            return learnt, False
+        return None, raw.has_doubtful_points or learnt == ","
 
     def _dates(self, position: int, form: Form) -> Dates:
         cells = self.raw.columns[position]
@@ -201,18 +253,20 @@ class ColumnReader:
             form = Form(name, "date", order=parsed.order, has_strays=has_strays)
         else:
             form = Form(name, "numeric", (), parsed.unit, parsed.decimal, has_strays=has_strays)
+            form = replace(form, separator=self.raw.separator)
         if parsed.doubtful is not None:
-            raise InputError(f"{self._cell(position, parsed.doubtful)}, {_DOUBTS[form.kind]}")
+            raise InputError(f"{self.cell(position, parsed.doubtful)}, {_DOUBTS[form.kind]}")
         if has_strays:
             more = len(parsed.strays) - 1
             notes.append(
-                f"In {self._cell(position, parsed.strays[0])}, which is not {_A[form.kind]}; it "
+                f"In {self.cell(position, parsed.strays[0])}, which is not {_A[form.kind]}; it "
                 + (f"and {counted(more, 'more cell')} count" if more else "counts")
                 + " as missing."
             )
         return Column(form, parsed.values, notes)
 
-    def _cell(self, position: int, row: int) -> str:
+    def cell(self, position: int, row: int) -> str:
+        """Where a cell is and what it holds, for a message."""
         cell = self.raw.columns[position][row]
         name = shown(self.raw.names[position])
         return f"column {name}, row {self.raw.row_number(row)} has {shown(cell)}"

@@ -16,7 +16,7 @@ import pyarrow as pa
 
 from harness.data.bulk import Bytes, Cut, cut_up, read_body
 from harness.data.cells import name_key
-from harness.data.layout import Grid, lay_out, uneven_row
+from harness.data.layout import Grid, lay_out, mentions_total, uneven_row
 from harness.data.limits import check_shape
 from harness.data.options import DataOptions
 from harness.data.raw import RawTable
@@ -102,6 +102,8 @@ def _read_long(
     if f'{separator} "'.encode() in outline or re.search(rb"\r(?!\n)", outline):
         return None
     grid = _grid(outline, separator)
+    if expected is not None and mentions_total(grid.row(-1)):
+        return None  # it takes every row to check a sum
     unseen = (lines - 2 * _HEAD_LINES) * (grid.row_numbers > _HEAD_LINES)
     ends = lay_out(replace(grid, row_numbers=grid.row_numbers + unseen), options, expected)
     first, last = ends.row_number(0), ends.row_number(ends.rows - 1)

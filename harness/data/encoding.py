@@ -11,9 +11,11 @@ from numpy.typing import DTypeLike
 
 from harness.data.block import Block, ColumnBlock, MatrixBlock
 from harness.data.categories import Label, places_among
+from harness.data.cells import counted
 from harness.data.columns import ColumnReader, Form
 from harness.data.features import Feature, fit_features, moments, standardized
 from harness.data.matching import match_columns
+from harness.data.memory import records_as_frame
 from harness.data.options import AUTO, DataOptions
 from harness.data.sources import read_source
 from harness.data.table import DEFAULT_MAX_CATEGORIES, Table
@@ -22,6 +24,7 @@ from harness.errors import InputError
 FORMAT = 1
 # In deviations: a wild cell outside the training rows must not overflow float32.
 _FARTHEST = 1e12
+_FAR = 20
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,7 @@ class Encoder:
     columns: list[str]
     has_header: bool
     missing: tuple[str, ...]
+    training_rows: int = 0
 
     @classmethod
     def fit(cls, table: Table, training_rows: np.ndarray) -> "Encoder":
@@ -52,7 +56,7 @@ class Encoder:
         most = table.options.max_categories or DEFAULT_MAX_CATEGORIES
         features = fit_features(table.inputs, table.block, rows, most)
         names = [entry.name for entry in table.entries]
-        return cls(features, targets, names, table.has_header, table.options.missing)
+        return cls(features, targets, names, table.has_header, table.options.missing, len(rows))
 
     @cached_property
     def input_names(self) -> list[str]:
@@ -97,6 +101,16 @@ class Encoder:
         self, source: Any, dtype: DTypeLike, options: DataOptions | None = None
     ) -> np.ndarray:
         """The network's inputs for each row of a new path, DataFrame or array."""
+        return self.read_with_notes(source, dtype, options)[0]
+
+    def as_rows(self, source: Any) -> Any:
+        """`source`, with any single record or list of records made a table."""
+        return records_as_frame(source, [feature.form.name for feature in self.features])
+
+    def read_with_notes(
+        self, source: Any, dtype: DTypeLike, options: DataOptions | None = None
+    ) -> tuple[np.ndarray, list[str]]:
+        """The inputs, and what was skipped or is unlike the training rows."""
         options = options or AUTO
         forms = [feature.form for feature in self.features]
         settled: dict[str, Any] = {"missing": self.missing + options.missing}
@@ -104,14 +118,33 @@ class Encoder:
             settled["header"] = options.header or False
         options = options.model_copy(update=settled)
         names, targets = [form.name for form in forms], [t.form.name for t in self.targets]
-        raw = read_source(source, options, names if self.has_header else ())
+        raw = read_source(self.as_rows(source), options, names if self.has_header else ())
         positions = match_columns(raw, names, targets, self.columns, self.has_header)
-        reader = ColumnReader(raw, options)
+        reader, notes = ColumnReader(raw, options), list(raw.notes)
         if raw.matrix is not None and all(form.kind == "numeric" for form in forms):
             block: Block = MatrixBlock(raw.matrix, positions, reader.marker_numbers)
         else:
-            block = ColumnBlock(list(map(reader.read_as, positions, forms)))
-        return self._encode(block, np.arange(len(block)), dtype, {})
+            # In a column that ran from 0 to 100, `15%` is not 0.15.
+            fractions = [abs(feature.mean) < 2 for feature in self.features]
+            columns = list(map(reader.read_as, positions, forms, fractions))
+            block = ColumnBlock([column.values for column in columns])
+            notes += [note for column in columns for note in column.notes]
+        inputs = self._encode(block, np.arange(len(block)), dtype, {})
+        return inputs, notes + self._far_notes(inputs, reader, positions)
+
+    def _far_notes(
+        self, inputs: np.ndarray, reader: ColumnReader, positions: list[int]
+    ) -> list[str]:
+        # None of n values lies more than sqrt(n) deviations from their mean.
+        limit = max(_FAR, self.training_rows**0.5)
+        scaled, notes = inputs[:, : len(self._scaled)], []
+        for place in np.flatnonzero(np.maximum(scaled.max(axis=0), -scaled.min(axis=0)) > limit):
+            rows = np.flatnonzero(abs(scaled[:, place]) > limit)
+            notes.append(
+                f"In {reader.cell(positions[self._scaled[place]], rows[0])}, far outside the "
+                f"training values; check the unit ({counted(len(rows), 'row')})."
+            )
+        return notes
 
     def decode(self, values: np.ndarray, probabilities: bool = False) -> pd.DataFrame:
         """Standardized outputs in the user's units, or probabilities as the user's labels."""
@@ -140,6 +173,7 @@ class Encoder:
             "columns": list(self.columns),
             "has_header": self.has_header,
             "missing": list(self.missing),
+            "training_rows": self.training_rows,
         }
 
     @classmethod
@@ -153,6 +187,7 @@ class Encoder:
                 columns=list(stored["columns"]),
                 has_header=stored["has_header"],
                 missing=tuple(stored["missing"]),
+                training_rows=stored.get("training_rows", 0),
             )
         except (KeyError, TypeError) as error:
             raise InputError(f"the model's preprocessing is damaged ({error})") from None

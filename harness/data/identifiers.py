@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from harness.data.categories import Label
 from harness.data.columns import Column
 from harness.data.raw import RawTable
 
@@ -14,6 +15,9 @@ _ID_NAME = re.compile(
 )
 # A column that counts 1, 2, 3 under one of these names is a real input.
 _AXIS_NAME = re.compile(r"(.* )?([tnx]\d*|time|step|hour|day|week|month|year|age|period)s?( .*)?")
+_AMOUNT = re.compile(r"[^\w\s]?\d[\d.,]* ?(\D{0,8})")
+_DURATION = re.compile(r"\d+(:\d\d){1,2}([.,]\d+)?")
+MIXED_UNITS, DURATIONS = "numbers in mixed units", "durations written with colons"
 
 
 def reason_to_leave_out(column: Column, raw: RawTable, position: int) -> str | None:
@@ -22,16 +26,23 @@ def reason_to_leave_out(column: Column, raw: RawTable, position: int) -> str | N
     if np.isnan(values[:1]).all() and np.isnan(values).all():
         return "empty"
     if column.form.kind == "categorical":
-        return _as_text(len(column.form.labels), int(np.isfinite(values).sum()))
+        return _as_text(column.form.labels, int(np.isfinite(values).sum()))
     if column.form.kind == "numeric" and _is_identifier(values, raw, position):
         return "identifier"
     return None
 
 
-def _as_text(different: int, filled: int) -> str | None:
-    if (different > 20 and 2 * different > filled) or different == filled > 5:
-        return "identifier or free text"
-    return None
+def _as_text(labels: tuple[Label, ...], filled: int) -> str | None:
+    different = len(labels)
+    if not ((different > 20 and 2 * different > filled) or different == filled > 5):
+        return None
+    sample = [str(label) for label in labels[:: 1 + different // 200]]
+    units = [amount[1] for amount in map(_AMOUNT.fullmatch, sample) if amount]
+    if len(units) > 0.9 * len(sample) and 1 < len(set(units)) <= 6:
+        return MIXED_UNITS
+    if sum(bool(_DURATION.fullmatch(label)) for label in sample) > 0.9 * len(sample):
+        return DURATIONS
+    return "identifier or free text"
 
 
 def _is_identifier(values: np.ndarray, raw: RawTable, position: int) -> bool:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from harness.data.cells import Text, blank_rows, counted, fold, is_blank, mask, shown
 from harness.data.header import Sample, find_header
-from harness.data.numbers import commonest_decimal
+from harness.data.numbers import commonest_decimal, read_numbers
 from harness.data.options import DataOptions
 from harness.data.raw import RawTable
 from harness.errors import InputError
@@ -80,7 +80,7 @@ def lay_out(grid: Grid, options: DataOptions, expected: Collection[str] | None =
         rows = _with_blanks(rows, blank, int(top))
     if not len(rows):
         raise InputError("the file has no rows of data")
-    if header is None:
+    if header is None and (expected is None or expected):
         notes.append("Found no header, so columns go by number (data.header=true if there is one).")
     table = whole.take(rows)
     if grid.fields is not None:
@@ -140,7 +140,10 @@ def _foot(grid: Grid, start: int, sample: Sample, is_new: bool) -> int:
         is_remark = ((misplaced and not is_new) or is_cut_off or is_apart) and (
             (filled == 1 and len(words) > 1) or (not values.any() and sample.valued.any())
         )
-        is_total = _is_total(label, grid.columns[place], bool(misplaced or is_apart))
+        stands_out = bool(misplaced or is_apart)
+        is_total = _is_total(label, grid.columns[place], stands_out)
+        if is_total and is_new and not stands_out:
+            is_total = _adds_up(grid, start, row, values)  # Total is also a company
         if not (is_remark or (is_total and words.sum() == 1)):
             break
         stop = row
@@ -153,6 +156,21 @@ def _is_total(label: pa.Scalar, column: Text, stands_out: bool) -> bool:
         stands_out and (_TOTAL.match(word) or _STATISTIC.match(word))
     )
     return bool(named) and pc.sum(pc.equal(column, label)).as_py() == 1
+
+
+def _adds_up(grid: Grid, start: int, row: int, has_value: np.ndarray) -> bool:
+    """Whether a number in `row` is the sum of several above it."""
+    for place in np.flatnonzero(has_value):
+        values = read_numbers(grid.columns[place][start : row + 1]).values
+        parts = values[:-1][np.isfinite(values[:-1]) & (values[:-1] != 0)]
+        if len(parts) > 1 and np.isclose(parts.sum(), values[-1], rtol=1e-4):
+            return True
+    return False
+
+
+def mentions_total(cells: list[str]) -> bool:
+    """Whether a row may be one of totals."""
+    return any(_TOTAL.match(fold(cell)) for cell in cells)
 
 
 def _align(body: Grid, headings: list[str], width: int | None, notes: list[str]) -> list[str]:

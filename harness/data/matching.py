@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from harness.data.cells import counted, is_empty, listed
+from harness.data.cells import counted, is_empty, listed, shown
 from harness.data.raw import RawTable
 from harness.errors import InputError
 
@@ -17,10 +17,11 @@ def match_columns(
     """The position in `raw` of each input, which was among `columns` in the original table."""
     if raw.targets:
         raw = RawTable(raw.columns[: raw.targets[0]], raw.headings[: raw.targets[0]])
+    table = f"the sheet {shown(raw.sheet)} (data.sheet picks another)" if raw.sheet else "the table"
     if by_name and any(raw.headings):
         if absent := [name for name in inputs if not raw.matches(name)]:
             raise InputError(
-                f"the table lacks the model's {'input' if len(absent) == 1 else 'inputs'} "
+                f"{table} lacks the model's {'input' if len(absent) == 1 else 'inputs'} "
                 f"{listed(absent)}; it has {listed([raw.names[p] for p in raw.occupied], 10)}"
             )
         return [position for name in inputs for position in raw.find([name])]
@@ -35,6 +36,6 @@ def match_columns(
                 return [places[name] for name in inputs]
     widths = " or ".join(str(width) for width in sorted({len(layout) for layout in layouts}))
     raise InputError(
-        f"the table has {counted(len(raw.columns), 'column')}, which are matched by position "
+        f"{table} has {counted(len(raw.columns), 'column')}, which are matched by position "
         f"for want of names, and the model needs {widths}"
     )

@@ -1,12 +1,13 @@
 """DataFrames and arrays, as raw tables that share their memory."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from harness.data.cells import Cells, text_of
+from harness.data.cells import Cells, name_key, text_of
 from harness.data.limits import check_shape
 from harness.data.raw import RawTable
 from harness.errors import InputError
@@ -32,6 +33,28 @@ def from_memory(source: Any) -> RawTable:
         categorical=x.categorical | {inputs + position for position in y.categorical},
         targets=list(range(inputs, inputs + outputs)),
     )
+
+
+def records_as_frame(source: Any, inputs: Sequence[str]) -> Any:
+    """One record or a list of them as rows of a table; any other source as it is."""
+    if isinstance(source, pd.Series):
+        has_names = source.index.inferred_type == "string"
+        # For a model of one input, a Series that does not name it is that input's column.
+        if len(inputs) == 1:
+            is_record = has_names and name_key(inputs[0]) in map(name_key, source.index)
+        else:
+            is_record = has_names or set(inputs) <= set(map(str, source.index))
+        if is_record:
+            return source.to_frame().T
+    if isinstance(source, Mapping) and not any(map(pd.api.types.is_list_like, source.values())):
+        source = [source]
+    if isinstance(source, list) and source and all(isinstance(row, Mapping) for row in source):
+        return pd.DataFrame(source)
+    if isinstance(source, pd.Series | np.ndarray | list) and len(inputs) > 1 and len(source):
+        is_flat = not pd.api.types.is_list_like(first := next(iter(source)))
+        if is_flat and not isinstance(first, np.void):
+            return np.array([list(source)], object)
+    return source
 
 
 def _same_order(x: Any, y: Any) -> bool:

@@ -100,6 +100,12 @@ def begins_with_numbers(text: Text) -> bool:
     return _cast(text[:20]) is not None
 
 
+def first_padded(text: Text) -> int | None:
+    """A row near the top whose whole number has a leading zero, as codes do."""
+    padded = _matches(text[:200], r"^\s*0\d+\s*$")
+    return int(padded.argmax()) if padded.any() else None
+
+
 def looks_like_number(cells: pa.Array) -> np.ndarray:
     """Which cells are a number in some spelling."""
     digits, _, _ = _take_apart(cells)

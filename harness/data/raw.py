@@ -27,6 +27,7 @@ class RawTable:
     categorical: set[int] = field(default_factory=set)
     targets: list[int] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    sheet: str | None = None  # when it was one of several, and the user named none
 
     @property
     def rows(self) -> int:

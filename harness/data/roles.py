@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from harness.data.cells import is_empty, listed, shown
 from harness.data.columns import Column, ColumnReader, Kind
-from harness.data.identifiers import reason_to_leave_out
+from harness.data.identifiers import DURATIONS, MIXED_UNITS, reason_to_leave_out
 from harness.data.options import DataOptions
 from harness.data.raw import RawTable
 from harness.errors import InputError
@@ -61,6 +61,8 @@ class Roles:
 _REMEDIES = {
     "identifier": " (data.numeric=[NAME] keeps one)",
     "identifier or free text": " (data.categorical=[NAME] keeps one)",
+    MIXED_UNITS: " (write each column in one unit to use it)",
+    DURATIONS: " (write them as numbers, such as seconds, to use them)",
 }
 
 

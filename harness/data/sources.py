@@ -15,7 +15,7 @@ from zipfile import BadZipFile, ZipFile
 import numpy as np
 import pyarrow as pa
 
-from harness.data.cells import listed
+from harness.data.cells import listed, shown
 from harness.data.delimited import read_delimited
 from harness.data.layout import lay_out
 from harness.data.limits import check_bytes, check_shape
@@ -80,9 +80,12 @@ def _read_file(path: Path, options: DataOptions, expected: Collection[str] | Non
         if options.sheet is not None:
             raise InputError("data.sheet is set, but the file is not a workbook")
         return read_delimited(data, options, expected)
-    grid, notes = read_workbook(bytes(data), options.sheet)
+    grid, sheet, others = read_workbook(bytes(data), options.sheet, expected or ())
     raw = lay_out(grid, options, expected)
-    raw.notes[:0] = notes
+    if others and options.sheet is None:
+        raw.sheet = sheet
+        note = f"Read the sheet {shown(sheet)}, not {listed(others)} (data.sheet picks another)."
+        raw.notes.insert(0, note)
     return raw
 
 

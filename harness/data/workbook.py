@@ -1,26 +1,32 @@
 """A sheet of an Excel or OpenDocument workbook, as a grid."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
 from io import BytesIO
 
 import numpy as np
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
-from harness.data.cells import fold, listed, shown, text_of
+from harness.data.cells import cell_text, fold, name_key, shown, text_of
 from harness.data.layout import Grid
 from harness.data.limits import check_shape
 from harness.errors import InputError, unknown
 
+_FEW_ROWS, _HEAD_ROWS = 30, 50
 
-def read_workbook(data: bytes, wanted: str | None) -> tuple[Grid, list[str]]:
-    """The wanted sheet, or the first that holds a table; and a note if there was a choice."""
+
+def read_workbook(
+    data: bytes, wanted: str | None, expected: Collection[str]
+) -> tuple[Grid, str, list[str]]:
+    """The wanted sheet or the likeliest, its name, and the names of the others."""
     try:
         book = CalamineWorkbook.from_filelike(BytesIO(data))
         # Calamine cannot list the merged cells of an OpenDocument file.
         is_excel = b"opendocument" not in data[:100]
         read = partial(book.get_sheet_by_name, load_merged_cells=is_excel)
-        sheet = _first_table(book, read) if wanted is None else read(_full_name(book, wanted))
+        sheet = (
+            _likeliest(book, read, expected) if wanted is None else read(_full_name(book, wanted))
+        )
         check_shape(sheet.height, sheet.width)
         rows = sheet.to_python()
     except CalamineError as error:
@@ -30,10 +36,9 @@ def read_workbook(data: bytes, wanted: str | None) -> tuple[Grid, list[str]]:
     if is_excel:
         _fill_merged(rows, sheet)
     others = [name for name in book.sheet_names if name != sheet.name]
-    note = f"Read the sheet {shown(sheet.name)}, not {listed(others)} (data.sheet picks another)."
     columns = [text_of(column) for column in zip(*rows, strict=True)]
     grid = Grid(columns, np.arange(len(rows)) + sheet.start[0] + 1)
-    return grid, [note] if others and wanted is None else []
+    return grid, sheet.name, others
 
 
 def _full_name(book: CalamineWorkbook, wanted: str) -> str:
@@ -44,13 +49,28 @@ def _full_name(book: CalamineWorkbook, wanted: str) -> str:
     return names[fold(wanted)]
 
 
-def _first_table(book: CalamineWorkbook, read: Callable[[str], CalamineSheet]) -> CalamineSheet:
+def _likeliest(
+    book: CalamineWorkbook, read: Callable[[str], CalamineSheet], expected: Collection[str]
+) -> CalamineSheet:
+    """The first sheet with the `expected` names, or else the first table that is no mere note."""
+    tables = []
     for entry in book.sheets_metadata:
-        if entry.visible == SheetVisibleEnum.Visible:
-            sheet = read(entry.name)
-            if sheet.height > 1 and sheet.width > 1:
+        if entry.visible == SheetVisibleEnum.Visible and (sheet := read(entry.name)).height > 1:
+            if expected and _has_names(sheet, expected):
                 return sheet
-    return read(book.sheet_names[0])
+            if sheet.width > 1:
+                tables.append(sheet)
+                if sheet.height > _FEW_ROWS and not expected:
+                    break
+    most = max((sheet.height * sheet.width for sheet in tables), default=0)
+    real = (s for s in tables if s.height > _FEW_ROWS or 5 * s.height * s.width > most)
+    return next(real, None) or read(book.sheet_names[0])
+
+
+def _has_names(sheet: CalamineSheet, names: Collection[str]) -> bool:
+    keys = set(map(name_key, names))
+    rows = sheet.to_python(nrows=_HEAD_ROWS)
+    return any(keys <= {name_key(cell_text(cell)) for cell in row} for row in rows)
 
 
 def _fill_merged(rows: list[list], sheet: CalamineSheet) -> None:

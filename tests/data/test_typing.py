@@ -214,3 +214,34 @@ def test_the_digest_follows_every_used_cell_and_no_other():
         edited = frame.copy()
         edited.loc[0, name] = frame.loc[3, name]
         assert (digest(edited) == digest(frame)) == (name == "unused")
+
+
+@pytest.mark.parametrize("times", [2, 400])
+def test_codes_that_are_equal_as_numbers_stay_apart_when_both_recur(saved, columns, times):
+    path = saved("x,code\n" + "0.5,1.1\n0.7,1.10\n0.2,2\n" * times)
+    assert columns(load_table(path, task="classification"))["code"] == ["1.1", "1.10", "2"] * times
+
+
+def test_a_single_padded_spelling_is_merged_with_a_note(load):
+    table = load(["1.1", "1.1", "1.10", "2", "2.0"], categorical=["x"])
+    assert table.inputs[0].labels == (1.1, 2)
+    assert any("'1.10' and '1.1' are one category" in note for note in table.notes)
+
+
+def test_zero_padded_codes_are_numbers_with_a_note(load):
+    table = load(["10001", "02134", "94110"] * 3)
+    assert role(table) == "numeric"
+    assert any("'02134'" in note and "data.categorical" in note for note in table.notes)
+
+
+@pytest.mark.parametrize(
+    ("cells", "cause"),
+    [
+        ([f"{n}0 g" if n % 2 else f"1.{n} kg" for n in range(1, 60)], "mixed units"),
+        ([f"{n}K" if n % 2 else f"{n}.1M" for n in range(1, 60)], "mixed units"),
+        ([f"{n}:07" for n in range(1, 60)], "durations"),
+    ],
+)
+def test_measurements_that_cannot_be_read_are_left_out_for_their_real_cause(load, cells, cause):
+    (note,) = [note for note in load(cells).notes if note.startswith("Left out 'x'")]
+    assert cause in note and "data.categorical" not in note
