@@ -1,6 +1,7 @@
 """`trainpick decide`: decide again on a stored study, or on any matrix, without training."""
 
 import json
+import shlex
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
@@ -30,8 +31,12 @@ def main(arguments: Sequence[str]) -> int:
     options = _parser().parse_args(arguments)
     if not options.source.exists():
         raise InputError(f"no such study or matrix file: {options.source}")
-    verdict = _judge_study(options) if options.source.is_dir() else _judge_file(options)
-    _show(verdict, options)
+    if options.source.is_dir():
+        verdict, stored = _judge_study(options)
+        _show(verdict, options)
+        _tell_of_saved_model(options.source, verdict, stored)
+    else:
+        _show(verdict := _judge_file(options), options)
     return NONE_FEASIBLE if verdict.pick is None else 0
 
 
@@ -62,13 +67,37 @@ def _parser() -> Parser:
     return parser
 
 
-def _judge_study(options: Namespace) -> "Verdict":
+def _judge_study(options: Namespace) -> tuple["Verdict", dict[str, Any]]:
+    """The new verdict, and the settings of the stored one."""
     from harness.study.stored import load_study
     from harness.study.verdict import judge
 
     study = load_study(options.source)
     stored = study.settings.decision.model_dump()
-    return judge(study.runs, _settings(stored, list(study.runs.columns), options))
+    return judge(study.runs, _settings(stored, list(study.runs.columns), options)), stored
+
+
+def _tell_of_saved_model(folder: Path, verdict: "Verdict", stored: dict[str, Any]) -> None:
+    """Say how to adopt a pick that is not the saved model's."""
+    if verdict.pick is None:
+        return
+    try:
+        saved = json.loads((folder / "model.json").read_bytes())["origin"]["algorithm"]
+    except (OSError, ValueError, KeyError, TypeError):
+        saved = None
+    if saved != verdict.pick:
+        settings = verdict.settings.model_dump()
+        changes = [f"decision.{k}={_for_hydra(v)}" for k, v in settings.items() if v != stored[k]]
+        state = f"The saved model is still {saved}'s" if saved else "No model is saved"
+        command = shlex.join(["trainpick", "run", str(folder), *changes])
+        sys.stdout.flush()
+        print(f"{state}. To adopt {verdict.pick}, reusing the runs: {command}", file=sys.stderr)
+
+
+def _for_hydra(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{key}:{_for_hydra(item)}" for key, item in value.items()) + "}"
+    return json.dumps(value, separators=(",", ":"), ensure_ascii=False)
 
 
 def _judge_file(options: Namespace) -> "Verdict":
@@ -91,10 +120,10 @@ def _judge_file(options: Namespace) -> "Verdict":
 
 def _settings(stored: dict[str, Any], columns: list[str], options: Namespace) -> "DecisionSettings":
     """The stored settings as changed by the flags."""
-    from harness.study.judging import DecisionSettings, spelling
+    from harness.study.judging import DecisionSettings, criterion_called
 
     named = [name for names in options.criteria for name in names.split(",")]
-    criteria = [spelling(name, columns) for name in named] or stored["criteria"]
+    criteria = [criterion_called(name, columns) for name in named] or stored["criteria"]
 
     def assigned(flag: str) -> dict[str, str]:
         values = {}
@@ -102,7 +131,7 @@ def _settings(stored: dict[str, Any], columns: list[str], options: Namespace) ->
             name, _, value = assignment.rpartition("=")
             if not name.strip() or not value.strip():
                 raise InputError(f"--{flag} takes NAME=VALUE, not {assignment!r}")
-            if (name := spelling(name, criteria)) in values:
+            if (name := criterion_called(name, [*criteria, *columns])) in values:
                 raise InputError(f"--{flag} is given twice for {name!r}")
             values[name] = value.strip()
         return values
@@ -121,8 +150,7 @@ def _settings(stored: dict[str, Any], columns: list[str], options: Namespace) ->
     elif stored.get("weights"):
         # Stored weights say nothing of a new criterion, which would quietly get none.
         changes["weights"] = kept("weights") if set(criteria) <= set(stored["criteria"]) else {}
-    limits = {n: None if v.lower() == "none" else v for n, v in assigned("limit").items()}
-    changes["limits"] = kept("limits") | limits
+    changes["limits"] = kept("limits") | assigned("limit")
     changes["larger_is_better"] = kept("larger_is_better") | assigned("larger-is-better")
     return DecisionSettings.checked(stored | changes | {"criteria": criteria})
 

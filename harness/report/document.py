@@ -75,6 +75,7 @@ class Shares:
     """A bar divided among algorithms. Like a chart, it only illustrates the text."""
 
     fractions: dict[str, float]
+    label: str = ""
 
 
 @dataclass(frozen=True)

@@ -201,7 +201,7 @@ def _advice(verdict: Verdict) -> list[str]:
         shares = ",".join(f"{name}:{share:.2g}" for name, share in mix.items())
         entrants = ",".join([*mix, "staged"])
         overrides = [f"algorithm.staged.shares={{{shares}}}", f"algorithms=[{entrants}]"]
-        advice.append(f"To measure it as stages of one training, add: {shlex.join(overrides)}")
+        advice.append(f"To measure it as stages of one training, add `{shlex.join(overrides)}`.")
     return advice
 
 

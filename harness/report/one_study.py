@@ -4,6 +4,7 @@ from collections import Counter
 
 import pandas as pd
 
+from decision.resampling import MIN_REPEATS
 from harness.report.charts.convergence import convergence_charts
 from harness.report.charts.intervals import interval_chart
 from harness.report.charts.tradeoffs import tradeoff_charts
@@ -88,9 +89,15 @@ def _pick(study: Study, words: Explanation) -> list[Block]:
     blocks: list[Block] = [Paragraph(words.headline, "headline")]
     if words.sureness:
         blocks.append(Paragraph(words.sureness))
-    if study.pick is not None and (sure := study.verdict.confidence):
+    if (
+        study.pick is not None
+        and (sure := study.verdict.confidence)
+        and sure.repeats >= MIN_REPEATS
+    ):
         ranked = sorted(sure.shares.items(), key=lambda each: (each[0] != study.pick, -each[1]))
-        blocks.append(Shares({name: share for name, share in ranked if share >= _LEAST_SHARE}))
+        shares = {name: share for name, share in ranked if share >= _LEAST_SHARE}
+        label = "Mean share of the mix" if study.decision.is_blend else "Share of wins"
+        blocks.append(Shares(shares, f"{label} when the repeats are resampled:"))
     if words.basis:
         blocks.append(Paragraph(" ".join(words.basis)))
     advice = words.advice

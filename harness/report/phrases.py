@@ -7,21 +7,21 @@ import numpy as np
 from decision import Step
 from decision.weights import Weight
 from harness.study.evidence import Tally
+from harness.study.judging import MEANINGS
 from harness.study.verdict import Verdict
 from harness.units import format_interval, format_number, format_quantity
 
-_MEANINGS = {"epr": "error", "atp": "time", "urv": "memory"}
 _TROUBLES = {"missed": "missed the goal", "skipped": "had to be skipped"}
 
 
 def plain_name(criterion: str) -> str:
     """A criterion as a sentence would name it."""
-    return _MEANINGS.get(criterion, criterion)
+    return MEANINGS.get(criterion, criterion)
 
 
 def heading(criterion: str) -> str:
     """A criterion as the head of a column, such as `time (atp)`."""
-    return f"{_MEANINGS[criterion]} ({criterion})" if criterion in _MEANINGS else criterion
+    return f"{MEANINGS[criterion]} ({criterion})" if criterion in MEANINGS else criterion
 
 
 def listed(items: Sequence[str], most: int = 6, word: str = "and") -> str:

@@ -1,6 +1,6 @@
 """The settings that turn measured runs into a decision."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from copy import deepcopy
 from functools import cache
 from importlib.resources import files
@@ -21,6 +21,7 @@ from harness.study.records import COLUMNS, TEXT_COLUMNS
 from harness.units import parse_quantity
 
 DEFAULT_WEIGHTS = {"epr": (0.5, 0.8), "atp": (0.1, 0.4), "urv": (0.05, 0.2)}
+MEANINGS = {"epr": "error", "atp": "time", "urv": "memory"}
 FAILURE_RATE = "failure_rate"
 STORED_MEASURES = (
     *(name for name in COLUMNS if name not in (*TEXT_COLUMNS, "repeat")),
@@ -45,6 +46,10 @@ def _weight_form(given: Any) -> Any:
 
 
 _Weight = Annotated[float | tuple[float, float] | None, BeforeValidator(_weight_form)]
+_Limit = Annotated[
+    float | str | None,
+    BeforeValidator(lambda given: None if str(given).strip().lower() == "none" else given),
+]
 
 
 class DecisionSettings(Section):
@@ -54,7 +59,7 @@ class DecisionSettings(Section):
 
     criteria: tuple[str, ...] = _default("criteria")
     weights: dict[str, _Weight] | None = _default("weights")
-    limits: dict[str, float | str | None] | None = _default("limits")
+    limits: dict[str, _Limit] | None = _default("limits")
     larger_is_better: dict[str, float | Literal["reciprocal"]] = _default("larger_is_better")
     standardize: Standardize = _default("standardize")
     rule: Rule = _default("rule")
@@ -117,6 +122,13 @@ def spelling(name: str, known: Iterable[str]) -> str:
     """`name` as it is spelt among the `known` names or stored measures, case and spaces aside."""
     matches = [k for k in (*known, *STORED_MEASURES) if k.casefold() == name.strip().casefold()]
     return name if name in matches else next(iter(matches), name.strip())
+
+
+def criterion_called(name: str, columns: Collection[str]) -> str:
+    """The column that a user means: `error` is epr, unless a column has that very name."""
+    name = spelling(name, columns)
+    meant = {word: measure for measure, word in MEANINGS.items()}.get(name.casefold())
+    return meant if meant and meant in columns and name not in columns else name
 
 
 def _given(group: dict[str, Any] | None) -> dict[str, Any]:

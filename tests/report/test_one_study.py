@@ -142,3 +142,9 @@ def test_tuning_is_shown_apart_from_time(study_of):
 
 def test_the_fragment_styles_nothing_outside_itself(study_of):
     assert not Page(html_fragment(study_of())).tags & {"style", "link", "html"}
+
+
+def test_the_bar_of_wins_is_labelled_and_needs_enough_repeats(study_of):
+    assert "Share of wins" in Page(webpage(study_document(study_of()))).text
+    few = webpage(study_document(study_of(repeats=3)))
+    assert "Too few repeats" in few and 'class="shares"' not in few

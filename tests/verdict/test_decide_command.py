@@ -124,3 +124,14 @@ def test_nothing_heavy_is_imported(matrix):
 
     assert not {"pandas", "numpy"} & imported("--help")
     assert imported(matrix()) & {"pandas", "torch", "hydra", "sklearn"} == {"pandas"}
+
+
+def test_criteria_go_by_their_plain_names_unless_a_column_has_one(matrix, decided):
+    plain = decided(matrix(), "--weight", "Error=0.9", "--limit", "time=1s")
+    assert plain == decided(matrix(), "--weight", "epr=0.9", "--limit", "atp=1s")
+    both = matrix("algorithm,epr,error\na,1,2\nb,2,1\n")
+    assert decided(both, "--weight", "error=1")["winners"] == ["b"]
+
+
+def test_none_lifts_a_limit_in_the_settings_too(runs, judged):
+    assert judged(runs, limits={"epr": "none", "atp": "1s"}).to_dict()["limits"] == {"atp": 1}

@@ -1,6 +1,8 @@
 """`trainpick decide` on a study that was really trained."""
 
 import json
+import shlex
+import shutil
 import subprocess
 import sys
 
@@ -55,3 +57,21 @@ def test_neither_torch_nor_hydra_is_imported(study):
     code = "import sys; from harness.cli.main import main; main(); print(*sys.modules)"
     output = subprocess.check_output([sys.executable, "-c", code, "decide", study], text=True)
     assert set(output.split()) & {"pandas", "torch", "hydra", "sklearn"} == {"pandas"}
+
+
+def test_a_new_pick_comes_with_the_command_that_adopts_it(study, tmp_path, capsys):
+    copy = shutil.copytree(study, tmp_path / "a study")
+    saved = json.loads((copy / "decision.json").read_text())["pick"]
+    assert main(["decide", str(copy)]) == 0
+    assert capsys.readouterr().err == ""
+    runs = pd.read_csv(copy / "runs.csv")
+    # Whichever was saved, one of the two directions picks the other.
+    flags = ["--criteria", "memory", "--limit", "memory=none", "--weight", "memory=0.5:1"]
+    flags += ["--larger-is-better", "memory=reciprocal"] if saved == "lbfgs" else []
+    assert main(["decide", str(copy), *flags]) == 0
+    (line,) = capsys.readouterr().err.splitlines()
+    assert f"still {saved}'s" in line
+    subprocess.run([*COMMAND, *shlex.split(line.partition(": trainpick ")[2])], check=True)
+    adopted = json.loads((copy / "model.json").read_text())["origin"]["algorithm"]
+    assert {saved, adopted} == {"lbfgs", "lm"}
+    assert sorted(pd.read_csv(copy / "runs.csv")["atp"]) == pytest.approx(sorted(runs["atp"]))

@@ -76,7 +76,7 @@ def test_every_distinct_error_is_shown_as_text(runs, judged, printed):
 
 def test_a_mix_comes_with_the_overrides_that_stage_it(runs, judged):
     verdict = judged(runs, weights=None)
-    shares, algorithms = shlex.split(explain(verdict).advice[-1])[-2:]
+    shares, algorithms = shlex.split(explain(verdict).advice[-1].split("`")[1])
     mix = verdict.decision.mix
     assert shares == f"algorithm.staged.shares={{adam:{mix['adam']:.2g},lm:{mix['lm']:.2g}}}"
     assert algorithms == "algorithms=[adam,lm,staged]"
