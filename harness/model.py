@@ -20,11 +20,11 @@ from harness.data.encoding import Encoder
 from harness.data.options import DataOptions
 from harness.errors import InputError
 from harness.files import read_versioned, write_whole
+from harness.study.names import DESCRIPTION, ENVIRONMENT, WEIGHTS
 from harness.study.scoring import outputs_of, probabilities_of, set_weights, weights_of
 from harness.study.seeding import seeded
 
 FORMAT = 1
-DESCRIPTION, WEIGHTS = "model.json", "model.safetensors"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -81,7 +81,7 @@ def load_model(
 ) -> Model:
     """A study's trained model. `model` builds the network if it is a class of the user's own."""
     if not Path(folder, DESCRIPTION).is_file():
-        if Path(folder, "environment.json").is_file():
+        if Path(folder, ENVIRONMENT).is_file():
             raise InputError(f"{folder} has no model: the study is unfinished, or picked nothing")
         if jobs := sorted(Path(folder).glob(f"*/{DESCRIPTION}")):
             raise InputError(

@@ -25,6 +25,7 @@ from harness.cli.run import run_study
 from harness.cli.sweep import Sweep
 from harness.defaults import CONF, PRIMARY, merged, study_defaults
 from harness.errors import InputError, unknown
+from harness.study.names import CONFIG
 
 _OVERRIDE = re.compile(r"(?P<sign>\+{0,2}|~)(?P<key>[A-Za-z_][\w./@-]*)(?:=(?P<value>.*))?", re.S)
 _BARE_FLAGS = ("--run", "-r", "--resolve", "--hydra-help", "--shell-completion", "-sc")
@@ -118,9 +119,9 @@ def _request_of(options: Namespace) -> _Request:
     for path in paths:
         if (path / "multirun.yaml").is_file():
             raise InputError(f"{path} is a sweep: to go on, repeat its command with --out {path}")
-        if (path / "config.yaml").is_file():
+        if (path / CONFIG).is_file():
             options.out = options.out or (None if options.multirun else path)
-            path /= "config.yaml"
+            path /= CONFIG
         if path.suffix == ".yaml":
             from harness.study.stored import read_settings
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from harness.cli.arguments import Parser
 from harness.cli.main import NONE_FEASIBLE
 from harness.errors import InputError, unknown
+from harness.study.names import DESCRIPTION
 
 if TYPE_CHECKING:
     from harness.study.judging import DecisionSettings
@@ -82,7 +83,7 @@ def _tell_of_saved_model(folder: Path, verdict: "Verdict", stored: dict[str, Any
     if verdict.pick is None:
         return
     try:
-        saved = json.loads((folder / "model.json").read_bytes())["origin"]["algorithm"]
+        saved = json.loads((folder / DESCRIPTION).read_bytes())["origin"]["algorithm"]
     except (OSError, ValueError, KeyError, TypeError):
         saved = None
     if saved != verdict.pick:

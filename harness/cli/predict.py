@@ -5,6 +5,7 @@ from pathlib import Path
 
 from harness.cli.arguments import Parser
 from harness.errors import InputError
+from harness.study.names import ALL_FILES, ENVIRONMENT
 
 _NOT_CSV = {".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".npy", ".npz", ".json", ".gz", ".zip"}
 
@@ -43,13 +44,11 @@ def main(arguments: list[str]) -> int:
 
 
 def _check_out(out: Path, table: Path) -> None:
-    from harness.study.folder import _OURS
-    from harness.study.stored import ENVIRONMENT
 
     if out.exists() and table.exists() and out.samefile(table):
         raise InputError(f"--out would overwrite the table {table}")
     for path in (out.resolve(), *out.resolve().parents):
-        if path.name in (*_OURS, ENVIRONMENT) and (path.parent / ENVIRONMENT).is_file():
+        if path.name in ALL_FILES and (path.parent / ENVIRONMENT).is_file():
             raise InputError(
                 f"--out would overwrite a study's own {path.name}; choose another name"
             )

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from harness.cli.arguments import Parser
 from harness.errors import InputError
+from harness.study.names import ENVIRONMENT, HTML, LATEX, MARKDOWN
 
 if TYPE_CHECKING:
     from harness.study.stored import Study
@@ -24,7 +25,7 @@ examples:
 def main(arguments: Sequence[str]) -> int:
     """Write the report, and print where it is."""
     options = _parser().parse_intermixed_args(arguments)
-    from harness.report.pages import HTML, write_reports
+    from harness.report.pages import write_reports
 
     given = list({folder.resolve(): folder for folder in options.folders}.values())
     if len(given) == 1 and not _jobs_of(given[0]):
@@ -91,7 +92,6 @@ def _judged(folder: Path) -> "Study":
 
 
 def _is_study(folder: Path) -> bool:
-    from harness.study.stored import ENVIRONMENT
 
     return (folder / ENVIRONMENT).is_file()
 
@@ -120,7 +120,6 @@ def _names(folders: list[Path]) -> list[str]:
 def _require_free(out: Path) -> None:
     """Refuse to replace a study's own report, or any file that is not one of our reports."""
     from harness.report.document import SIGNATURE
-    from harness.report.pages import HTML, LATEX, MARKDOWN
 
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file; --out needs a folder")

@@ -11,6 +11,7 @@ from typing import Any
 from harness.cli.arguments import Parser
 from harness.cli.main import NONE_FEASIBLE
 from harness.errors import SubmittedError
+from harness.study.names import DESCRIPTION, HTML
 
 _EPILOG = """\
 examples:
@@ -57,9 +58,9 @@ def run_study(given: Mapping[str, Any], out: Path | None) -> tuple[int, str]:
         print(f"The finished runs are stored. To go on: {resume}", file=sys.stderr)
         raise
     print_verdict(study.verdict)
-    if study.pick is None and (folder / "model.json").exists():
+    if study.pick is None and (folder / DESCRIPTION).exists():
         print("\nThe model of the earlier pick is kept. To lift a limit, set it to null.")
-    print(f"\nStudy:  {folder}\nReport: {folder / 'report.html'}", flush=True)
+    print(f"\nStudy:  {folder}\nReport: {folder / HTML}", flush=True)
     return NONE_FEASIBLE if study.pick is None else 0, explain(study.verdict).headline
 
 

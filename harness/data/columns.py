@@ -125,12 +125,22 @@ class ColumnReader:
             percents = self._numbers(position, replace(form, unit="%"), is_new=False)
             values = np.where(np.isnan(parsed.values), percents.values / 100, parsed.values)
             parsed = replace(percents, values=values)
+        if form.unit == "%" and not holds_fractions:
+            self._refuse_bare_fractions(position, parsed.values)
         if len(parsed.strays) and not (form.has_strays and self._few_strays(position, parsed)):
             raise InputError(
                 f"{self.cell(position, parsed.strays[0])}, which is not {_A[form.kind]} as the "
                 "model knows them; correct it, or list it in data.missing"
             )
         return self._column(position, parsed)
+
+    def _refuse_bare_fractions(self, position: int, percents: np.ndarray) -> None:
+        sizes, cells = np.nan_to_num(abs(percents)), self.raw.columns[position]
+        if 0 < sizes.max() <= 1 and "%" not in str(cells[int(sizes.argmax())]):
+            raise InputError(
+                f"{self.cell(position, int(sizes.argmax()))}, which may be a percentage or a "
+                "fraction; write it as text with its % sign, as the model learnt it"
+            )
 
     def _known_categories(self, position: int, form: Form) -> Column:
         cells = self.raw.columns[position]

@@ -13,9 +13,8 @@ from harness.report.palette import palette_of
 from harness.report.phrases import matrix_caption
 from harness.report.verdict_blocks import matrix_table
 from harness.report.webpage import render, webpage
+from harness.study.names import HTML, LATEX, MARKDOWN
 from harness.study.stored import Study
-
-HTML, MARKDOWN, LATEX = "report.html", "report.md", "matrix.tex"
 
 
 def write_reports(study: Study, folder: Path | None = None) -> None:

@@ -18,7 +18,8 @@ from harness.report.document import (
     titled,
 )
 from harness.report.phrases import counted, listed
-from harness.study.stored import CONFIG, Study
+from harness.study.names import CONFIG
+from harness.study.stored import Study
 from harness.targets import plain
 
 _MOST_COLUMNS = 40

@@ -14,28 +14,25 @@ from filelock import FileLock, Timeout
 from harness.errors import InputError
 from harness.files import csv_line, csv_text, read_versioned, write_whole
 from harness.machine import processor_name, usable_cores
-from harness.model import DESCRIPTION, WEIGHTS
 from harness.report.pages import write_reports
 from harness.study.identity import identity_of, require_same
 from harness.study.ledger import history_frame, runs_frame
 from harness.study.local import SCRATCH_PREFIX
-from harness.study.plan import Plan
-from harness.study.records import COLUMNS, Outcome
-from harness.study.stored import (
+from harness.study.names import (
+    ALL_FILES,
+    CONCLUSIONS,
     CONFIG,
     DECISION,
     ENVIRONMENT,
-    FORMAT,
     HISTORY,
     MATRIX,
     RUNS,
-    Study,
-    settings_text,
 )
+from harness.study.plan import Plan
+from harness.study.records import COLUMNS, Outcome
+from harness.study.stored import FORMAT, Study, settings_text
 
 _LIBRARIES = ("trainpick", "torch", "numpy", "scipy", "pandas", "scikit-learn", "hydra-core")
-_CONCLUSIONS = (MATRIX, DECISION, "report.html", "report.md", "matrix.tex")
-_OURS = (CONFIG, RUNS, HISTORY, "runs", "cluster", DESCRIPTION, WEIGHTS, *_CONCLUSIONS)
 
 
 def environment_of(plan: Plan) -> dict[str, Any]:
@@ -90,7 +87,7 @@ class Folder:
 
     def withdraw_conclusions(self) -> None:
         """Remove what further runs will outdate. A model stays until there is another."""
-        for name in _CONCLUSIONS:
+        for name in CONCLUSIONS:
             (self.path / name).unlink(missing_ok=True)
 
     def write_runs(self, outcomes: Sequence[Outcome]) -> None:
@@ -115,7 +112,7 @@ class Folder:
 
 def _check_ours(path: Path) -> None:
     if not (path / ENVIRONMENT).exists():
-        for name in _OURS:
+        for name in ALL_FILES:
             if (path / name).exists():
                 raise InputError(f"{path} is not a study, and its {name} would be overwritten")
 

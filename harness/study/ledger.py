@@ -11,6 +11,7 @@ import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
 from harness.files import write_whole
+from harness.study.names import RUN_FILES
 from harness.study.records import COLUMNS, HISTORY_COLUMNS, Outcome, Run, Status
 
 Key = tuple[int, str]  # repeat and algorithm
@@ -95,12 +96,12 @@ class Ledger:
 
     def _path(self, key: Key) -> Path:
         assert self._folder is not None
-        return self._folder / "runs" / str(key[0]) / f"{key[1]}.safetensors"
+        return self._folder / RUN_FILES / str(key[0]) / f"{key[1]}.safetensors"
 
 
 def has_trained(folder: Path, algorithm: str = "*") -> bool:
     """Whether the folder holds a trained run, of that algorithm or of any."""
-    outcomes = map(_read, folder.glob(f"runs/*/{algorithm}.safetensors"))
+    outcomes = map(_read, folder.glob(f"{RUN_FILES}/*/{algorithm}.safetensors"))
     return any(outcome and outcome.run.has_trained for outcome in outcomes)
 
 

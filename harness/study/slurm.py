@@ -19,6 +19,7 @@ from harness.errors import InputError, SubmittedError
 from harness.files import write_whole
 from harness.study.ledger import Key, Ledger
 from harness.study.local import LocalRunner
+from harness.study.names import CLUSTER
 from harness.study.plan import Plan
 from harness.study.progress import Progress
 from harness.study.records import Outcome
@@ -33,7 +34,7 @@ class Task(submitit.helpers.Checkpointable):
     """What a node does. Requeued, it starts again and skips the runs that are stored."""
 
     def __call__(self, folder: Path, repeats: list[int]) -> None:
-        with (folder / "cluster" / "plan.pickle").open("rb") as file:
+        with (folder / CLUSTER / "plan.pickle").open("rb") as file:
             plan: Plan = cloudpickle.load(file)
         plan = replace(plan, settings=plan.settings.changed(workers=1))
         ledger = Ledger(folder, plan.settings.algorithms, plan.objective)
@@ -54,7 +55,7 @@ class SlurmRunner(ExitStack):
             raise InputError("cluster=slurm needs a folder that the nodes can reach: give out=")
         self._plan, self._settings, self._progress = plan, settings, progress
         self._out = out.resolve()
-        self._folder = self._out / "cluster"
+        self._folder = self._out / CLUSTER
         self._record = self._folder / "job.json"
         self.collects = self._record.exists()
         self.push(self._tidy)

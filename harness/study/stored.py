@@ -13,6 +13,7 @@ import yaml
 from decision import Decision
 from harness.errors import InputError
 from harness.files import read_versioned
+from harness.study.names import CONFIG, ENVIRONMENT, HISTORY, RUNS
 from harness.study.records import HISTORY_COLUMNS, TEXT_COLUMNS
 from harness.study.settings import Settings
 from harness.study.verdict import Verdict, judge
@@ -21,8 +22,6 @@ if TYPE_CHECKING:
     from harness.model import Model
 
 FORMAT = 1
-CONFIG, ENVIRONMENT, RUNS, HISTORY = "config.yaml", "environment.json", "runs.csv", "history.csv"
-MATRIX, DECISION = "matrix.csv", "decision.json"
 
 
 class Study:
@@ -119,6 +118,10 @@ def read_settings(path: Path) -> Settings:
         raise InputError(f"{path} is damaged") from None
 
 
+def _type_of(column: str) -> type:
+    return int if column in ("repeat", "epochs", "best_epoch", "epoch") else float
+
+
 def _read_rows(path: Path) -> pd.DataFrame:
     """A growing CSV file of ours, less any last line that an interruption cut short."""
     content = path.read_bytes() if path.exists() else b""
@@ -127,12 +130,14 @@ def _read_rows(path: Path) -> pd.DataFrame:
     try:
         frame = pd.read_csv(
             BytesIO(content[: content.rindex(b"\n")]),
-            dtype=dict.fromkeys(TEXT_COLUMNS, str),
+            dtype=object,
             keep_default_na=False,
             na_values=[""],
         )
+        # Python's own parser, because older pandas reads a float's last digit wrongly.
+        frame = frame.astype({name: _type_of(name) for name in frame if name not in TEXT_COLUMNS})
     except ValueError as error:
         raise InputError(f"{path} is damaged: {error}") from None
     if not {"algorithm", "repeat"} <= set(frame.columns):
         raise InputError(f"{path} is damaged: it lacks the columns algorithm and repeat")
-    return frame.fillna({name: "" for name in TEXT_COLUMNS if name in frame})
+    return frame.assign(**{n: frame[n].fillna("").astype(str) for n in TEXT_COLUMNS if n in frame})

@@ -1,10 +1,11 @@
 """What `trainpick predict` says, and where it refuses to write."""
 
+import pandas as pd
 import pytest
 
-from harness import load_study
+from harness import InputError, load_study
 from harness.cli.main import main
-from support.studies import houses
+from support.studies import houses, quick
 
 
 @pytest.fixture(scope="module")
@@ -56,3 +57,13 @@ def test_a_record_is_predicted_like_its_row(study):
     expected = model.predict(frame)["prediction"][5]
     assert model.predict(frame.iloc[5])["prediction"].to_dict() == {5: pytest.approx(expected)}
     assert model.predict(frame.iloc[5].to_dict())["prediction"][0] == pytest.approx(expected)
+
+
+def test_bare_fractions_for_a_model_that_learnt_percentages_are_refused():
+    table = pd.DataFrame({"rate": [f"{n}%" for n in range(5, 65)], "y": range(60)})
+    model = quick(table).model
+    written, bare = (model.predict(pd.DataFrame({"rate": [each]})) for each in ("15%", 15))
+    assert written.equals(bare)
+    assert len(model.predict(pd.DataFrame({"rate": ["0.15%"]}))) == 1
+    with pytest.raises(InputError, match="a percentage or a fraction"):
+        model.predict(pd.DataFrame({"rate": [0.15]}))

@@ -1,0 +1,20 @@
+"""The files of a study's folder."""
+
+CONFIG, ENVIRONMENT = "config.yaml", "environment.json"
+RUNS, HISTORY, RUN_FILES, CLUSTER = "runs.csv", "history.csv", "runs", "cluster"
+MATRIX, DECISION = "matrix.csv", "decision.json"
+HTML, MARKDOWN, LATEX = "report.html", "report.md", "matrix.tex"
+DESCRIPTION, WEIGHTS = "model.json", "model.safetensors"
+
+CONCLUSIONS = (MATRIX, DECISION, HTML, MARKDOWN, LATEX)
+ALL_FILES = (
+    CONFIG,
+    ENVIRONMENT,
+    RUNS,
+    HISTORY,
+    RUN_FILES,
+    CLUSTER,
+    DESCRIPTION,
+    WEIGHTS,
+    *CONCLUSIONS,
+)
