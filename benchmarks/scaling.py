@@ -25,7 +25,7 @@ def workers() -> None:
     seconds, atp = {}, {}
     for count in (1, 2):
         started = perf_counter()
-        runs = compare(dataset="friedman", repeats=60, workers=count, progress=False).runs
+        runs = compare(dataset="friedman", repeats=130, workers=count, progress=False).runs
         seconds[count], atp[count] = (
             perf_counter() - started,
             runs.groupby("algorithm")["atp"].median(),

@@ -10,7 +10,7 @@ hydra:
 dataset: teacher
 model: {hidden: [10]}
 repeats: 5
-stop: {max_seconds: 8}
+stop: {max_seconds: 8, patience: 50}
 algorithms: ${oc.select:'vars.r${data.rows}_i${data.inputs}',${vars.all}}
 
 vars:

@@ -1,6 +1,6 @@
 # Null turns a criterion off. docs/training.md gives the evidence for these two numbers.
 max_epochs: 2000
-patience: 50 # epochs since the best selection error
+patience: 100 # epochs since the best selection error
 max_seconds: null
 loss_goal: null
 selection_goal: null # time to target: a run that never gets there is a miss
