@@ -189,7 +189,7 @@ def test_epr_is_the_error_of_the_saved_model_on_the_test_rows(table, settings, t
     from harness import load_model
 
     table = table()
-    study = quick(table, out=tmp_path, repeats=3, **settings)
+    study = quick(table, out=tmp_path, repeats=3, weights={"epr": 1}, **settings)
     runs = study.runs[study.runs["algorithm"] == study.pick]
     best = runs.loc[runs["selection_error"].idxmin()]
     rows = split_rows(Plan.of(study.settings, table).table, study.settings.split, 0, best["repeat"])
