@@ -51,7 +51,7 @@ def csv_text(frame: pd.DataFrame, header: bool = True) -> str:
 
 
 def csv_line(cells: Iterable[object]) -> str:
-    """One row as `csv_text` writes it, at a hundredth of a DataFrame's cost."""
+    """One row as `csv_text` writes it, without the cost of a DataFrame."""
     line = StringIO()
     csv.writer(line, lineterminator="\n").writerow(
         re.sub(_FORMULA, r"'\1", cell) if isinstance(cell, str) else cell if cell == cell else None

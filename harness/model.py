@@ -106,11 +106,10 @@ def load_model(
 def _network(stored: dict[str, Any], encoder: Encoder, builder: Any) -> nn.Module:
     origin = stored["origin"]
     if builder is not None:
-        outputs = sum(encoder.heads) or len(encoder.targets)
         arguments = origin["builder_arguments"]
         if "_target_" in json.dumps(arguments):
             arguments = {}  # nested targets would be code that the file chose
-        return call_builder(builder, arguments, len(encoder.input_names), outputs)
+        return call_builder(builder, arguments, *encoder.widths)
     if stored["architecture"] is None:
         raise InputError(
             f"this network is built by {origin['builder']!r}, and loading a model runs no code"

@@ -158,11 +158,6 @@ class ColumnReader:
         ]
         return Column(form, codes, notes)
 
-    def only_numbers(self, position: int) -> np.ndarray | None:
-        """The column's values, if every cell is a number or missing."""
-        numbers = self._numbers(position, Form("", "numeric"), is_new=True)
-        return None if len(numbers.strays) else self._column(position, numbers).values
-
     def _mostly_numbers(self, position: int) -> Numbers | None:
         """A column of text as numbers, unless too much of it is something else."""
         is_likely = begins_with_numbers(self.raw.columns[position])

@@ -14,6 +14,7 @@ from harness.data.categories import Label, places_among
 from harness.data.cells import counted
 from harness.data.columns import ColumnReader, Form
 from harness.data.features import Feature, fit_features, moments, standardized
+from harness.data.heads import by_head
 from harness.data.matching import match_columns
 from harness.data.memory import records_as_frame
 from harness.data.options import AUTO, DataOptions
@@ -74,6 +75,11 @@ class Encoder:
         """Each target's number of outputs, which for two classes is one; empty for regression."""
         return tuple(1 if len(labels) == 2 else len(labels) for labels in self.classes)
 
+    @property
+    def widths(self) -> tuple[int, int]:
+        """The network's numbers of inputs and outputs."""
+        return len(self.input_names), sum(self.heads) or len(self.targets)
+
     def inputs(self, table: Table, rows: np.ndarray | slice, dtype: DTypeLike) -> np.ndarray:
         """The network's inputs for some rows of the table that it was fitted on."""
         recodings = {}
@@ -90,7 +96,7 @@ class Encoder:
             means, deviations = _scales(self.targets)
             return ((values - means) / deviations).astype(dtype)
         out = np.zeros((len(values), sum(self.heads)), dtype)
-        for codes, head in zip(values.T, self._by_head(out), strict=True):
+        for codes, head in zip(values.T, by_head(out, self.heads), strict=True):
             if head.shape[1] == 1:
                 head[:, 0] = codes
             else:
@@ -157,7 +163,9 @@ class Encoder:
             names = [f"prediction{suffix}" for suffix in suffixes]
             return pd.DataFrame(values * deviations + means, columns=names)
         predictions, chances = {}, {}
-        for suffix, labels, head in zip(suffixes, self.classes, self._by_head(values), strict=True):
+        for suffix, labels, head in zip(
+            suffixes, self.classes, by_head(values, self.heads), strict=True
+        ):
             full = np.hstack([1 - head, head]) if head.shape[1] == 1 else head
             predictions[f"prediction{suffix}"] = pd.Index(labels)[full.argmax(axis=1)]
             for label, chance in zip(labels, full.T, strict=True):
@@ -195,9 +203,6 @@ class Encoder:
     @cached_property
     def _scaled(self) -> list[int]:
         return [p for p, feature in enumerate(self.features) if feature.form.kind != "categorical"]
-
-    def _by_head(self, outputs: np.ndarray) -> list[np.ndarray]:
-        return np.split(outputs, np.cumsum(self.heads)[:-1], axis=1)
 
     def _encode(
         self, block: Block, rows: np.ndarray, dtype: DTypeLike, recodings: dict[int, np.ndarray]

@@ -135,7 +135,7 @@ def _winner(plan: Plan, study: Study, ledger: Ledger) -> Model:
     best = runs.sort_values(["troubled", "selection_error"], kind="stable").iloc[0]
     repeat, model = int(best["repeat"]), plan.settings.model
     encoder, seed = plan.encoder(repeat), seed_of(plan.settings, repeat)
-    network = starting_network(plan.recipe, seed, len(encoder.input_names), plan.widths[1])
+    network = starting_network(plan.recipe, seed, *encoder.widths)
     set_weights(network, ledger.weights((repeat, best["algorithm"])))
     origin = {
         "algorithm": best["algorithm"],

@@ -12,7 +12,7 @@ from torch import nn
 from harness.algorithms.catalog import Definitions, build, definition_of, members_of, search_of
 from harness.errors import InputError
 from harness.study.ledger import has_trained
-from harness.study.names import CLUSTER, DECISION, RUN_FILES
+from harness.study.names import CLUSTER, CLUSTER_JOB, DECISION, RUN_FILES
 from harness.study.plan import Plan
 from harness.targets import constants, fingerprint, locate, plain
 
@@ -42,7 +42,7 @@ def identity_of(plan: Plan) -> dict[str, Any]:
 def require_same(folder: Path, stored: dict[str, Any], wanted: dict[str, Any]) -> None:
     """Refuse a change that would make stale any run that is stored, or on its way."""
     # Runs that cannot be looked at: a cluster is still at them, or only their summary was kept.
-    unseen = (folder / CLUSTER / "job.json").exists() or (
+    unseen = (folder / CLUSTER / CLUSTER_JOB).exists() or (
         (folder / DECISION).exists() and not (folder / RUN_FILES).exists()
     )
     if not (unseen or has_trained(folder)):

@@ -1,13 +1,9 @@
 """The settings that turn measured runs into a decision."""
 
 from collections.abc import Collection, Iterable
-from copy import deepcopy
-from functools import cache
-from importlib.resources import files
 from math import inf
 from typing import Annotated, Any, Literal, Self
 
-import yaml
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from decision import Conversion
@@ -15,6 +11,7 @@ from decision.matrix import MAX_CRITERIA, distinct_names
 from decision.preferences import Preferences, Rule, Standardize
 from decision.samples import IntervalKind
 from decision.weights import Weight, share_remainder, weight_ends
+from harness.defaults import option
 from harness.errors import InputError, unknown
 from harness.schema import Section
 from harness.study.records import COLUMNS, TEXT_COLUMNS
@@ -29,13 +26,8 @@ STORED_MEASURES = (
 )
 
 
-@cache
-def _packaged_defaults() -> dict[str, Any]:
-    return yaml.safe_load((files("trainpick_conf") / "decision/default.yaml").read_text("utf-8"))
-
-
 def _default(key: str, **constraints: Any) -> Any:
-    return Field(default_factory=lambda: deepcopy(_packaged_defaults()[key]), **constraints)
+    return Field(default_factory=lambda: option("decision", "default")[key], **constraints)
 
 
 def _weight_form(given: Any) -> Any:

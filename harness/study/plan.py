@@ -51,7 +51,7 @@ class Plan:
             locate(function, f"measures.{name}")
         settings, table = with_table(settings, source)
         split, encoder = _fitted(settings, table, 0)
-        widths = len(encoder.input_names), sum(encoder.heads) or len(encoder.targets)
+        widths = encoder.widths
         check_size(settings, *widths)
         # One algorithm that needs autograd puts all on it, so that their times compare.
         autograd = any(algorithm.needs_autograd() for algorithm in algorithms.values())

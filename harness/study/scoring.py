@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import nn
 
+from harness.data.heads import by_head
 from harness.study.sections import EprSettings
 
 _CHUNK_ROWS = 8192
@@ -36,7 +37,7 @@ def outputs_of(network: nn.Module, inputs: torch.Tensor) -> np.ndarray:
 def probabilities_of(outputs: np.ndarray, heads: Sequence[int], are_logits: bool) -> np.ndarray:
     """Class probabilities from logits, or from outputs that were fitted to 0 and 1."""
     parts = []
-    for head in map(torch.from_numpy, _by_head(outputs, heads)):
+    for head in map(torch.from_numpy, by_head(outputs, heads)):
         binary = head.shape[1] == 1
         chances = head.sigmoid() if binary else head.softmax(1)
         if not are_logits:
@@ -90,10 +91,6 @@ class Scorer:
         return float(np.mean(np.bincount(actual, wrong)[counts > 0] / counts[counts > 0]))
 
 
-def _by_head(values: np.ndarray, heads: Sequence[int]) -> list[np.ndarray]:
-    return np.split(values, np.cumsum(heads)[:-1], axis=1)
-
-
 def _classes(chances: np.ndarray, heads: Sequence[int]) -> Iterator[np.ndarray]:
-    for head in _by_head(chances, heads):
+    for head in by_head(chances, heads):
         yield (head[:, 0] > 0.5).astype(int) if head.shape[1] == 1 else head.argmax(1)

@@ -19,7 +19,7 @@ from harness.errors import InputError, SubmittedError
 from harness.files import write_whole
 from harness.study.ledger import Key, Ledger
 from harness.study.local import LocalRunner
-from harness.study.names import CLUSTER
+from harness.study.names import CLUSTER, CLUSTER_JOB, CLUSTER_PLAN
 from harness.study.plan import Plan
 from harness.study.progress import Progress
 from harness.study.records import Outcome
@@ -34,7 +34,7 @@ class Task(submitit.helpers.Checkpointable):
     """What a node does. Requeued, it starts again and skips the runs that are stored."""
 
     def __call__(self, folder: Path, repeats: list[int]) -> None:
-        with (folder / CLUSTER / "plan.pickle").open("rb") as file:
+        with (folder / CLUSTER / CLUSTER_PLAN).open("rb") as file:
             plan: Plan = cloudpickle.load(file)
         plan = replace(plan, settings=plan.settings.changed(workers=1))
         ledger = Ledger(folder, plan.settings.algorithms, plan.objective)
@@ -56,7 +56,7 @@ class SlurmRunner(ExitStack):
         self._plan, self._settings, self._progress = plan, settings, progress
         self._out = out.resolve()
         self._folder = self._out / CLUSTER
-        self._record = self._folder / "job.json"
+        self._record = self._folder / CLUSTER_JOB
         self.collects = self._record.exists()
         self.push(self._tidy)
 
@@ -93,7 +93,7 @@ class SlurmRunner(ExitStack):
         settings, study = self._settings, self._plan.settings
         self._folder.mkdir(exist_ok=True)
         # The table travels with the job, so that editing its file meanwhile changes nothing.
-        with (self._folder / "plan.pickle").open("wb") as file:
+        with (self._folder / CLUSTER_PLAN).open("wb") as file:
             cloudpickle.dump(self._plan, file, protocol=5)
         gpus = int(study.device != "cpu") if settings.gpus is None else settings.gpus
         executor = submitit.SlurmExecutor(self._folder, max_num_timeout=settings.max_requeues)
@@ -123,8 +123,8 @@ class SlurmRunner(ExitStack):
     def _tidy(self, error: type[BaseException] | None, *_: object) -> None:
         """Once the study is complete, only the logs are worth keeping."""
         if error is None:
-            for pattern in ("job.json", "plan.pickle"):
-                (self._folder / pattern).unlink(missing_ok=True)
+            for name in (CLUSTER_JOB, CLUSTER_PLAN):
+                (self._folder / name).unlink(missing_ok=True)
 
 
 def _is_queued(job: str) -> bool:

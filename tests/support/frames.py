@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from harness.data.columns import ColumnReader
+from harness.data.columns import ColumnReader, Form
 from harness.data.options import AUTO
 from harness.data.sources import read_source
 
@@ -18,9 +18,14 @@ def read_frame(path, options=AUTO):
     columns = {}
     for position in raw.occupied:
         cells = raw.columns[position]
-        if (values := reader.only_numbers(position)) is not None:
+        if (values := _only_numbers(reader, position)) is not None:
             columns[raw.names[position]] = values.astype(float)
         else:
             words = cells if isinstance(cells, np.ndarray) else cells.to_pylist()
             columns[raw.names[position]] = np.array([str(word).strip() for word in words], object)
     return pd.DataFrame(columns)
+
+
+def _only_numbers(reader, position):
+    numbers = reader._numbers(position, Form("", "numeric"), is_new=True)
+    return None if len(numbers.strays) else reader._column(position, numbers).values
