@@ -15,7 +15,7 @@ from scipy import stats
 
 from decision import Decision, Samples, confidence, settled
 from decision.matrix import Matrix
-from harness.study.judging import DecisionSettings
+from harness.settings.decision import DecisionSettings
 
 GAPS = (0, 0.25, 0.5, 1, 2)  # in standard deviations of one run
 ERROR_ONLY = {"criteria": ["epr"]}

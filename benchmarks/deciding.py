@@ -19,9 +19,9 @@ import numpy as np
 import pandas as pd
 
 from decision import decide
-from harness.study.judging import DecisionSettings
+from harness.settings.decision import DecisionSettings
 from harness.study.stored import load_study
-from harness.study.verdict import judge
+from harness.verdict.judge import judge
 
 
 def trainpick(*arguments: object) -> None:

@@ -16,8 +16,8 @@ import psutil
 import torch
 
 from harness import Stop, compare, train
-from harness.study import measure
-from harness.study.memory import peak_bytes
+from harness.study.measure import one_run
+from harness.study.measure.peak_memory import peak_bytes
 
 
 def workers() -> None:
@@ -37,7 +37,7 @@ def workers() -> None:
 
 def storing() -> None:
     """A study's cost with the training taken out: every run reuses one measured outcome."""
-    real, outcomes = measure.measure, []
+    real, outcomes = one_run.measure, []
 
     def reused(job, device):
         outcomes[:] = outcomes or [real(job, device)]
@@ -46,7 +46,7 @@ def storing() -> None:
 
     names = {f"a{number}": "gd" for number in range(10)}
     for runs in (2500, 5000, 10_000):
-        with TemporaryDirectory() as out, patch.object(measure, "measure", reused):
+        with TemporaryDirectory() as out, patch.object(one_run, "measure", reused):
             times = []
             for _ in ("store", "resume"):
                 started = perf_counter()

@@ -5,13 +5,13 @@ training algorithm of the neural network with a set of its being controlled para
 """
 
 from decision.basics import DecisionError
+from decision.bootstrap import Confidence, confidence, settled
 from decision.conversion import Conversion
-from decision.plans import schedule
-from decision.resampling import Confidence, confidence, settled
 from decision.result import Decision, decide
 from decision.samples import Samples, intervals
-from decision.steps import Step, working
-from decision.what_if import Sensitivity, sensitivity
+from decision.schedules import schedule
+from decision.sensitivity_analysis import Sensitivity, sensitivity
+from decision.working_steps import Step, working
 
 __all__ = [
     "Confidence",

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from decision.basics import EPS, Flags, Floats, fractions
-from decision.programs import Optimum, minimize_each
+from decision.linear_programs import Optimum, minimize_each
 from decision.ranking import dominance
 from decision.weights import WeightRanges
 

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from harness.algorithms.base import Algorithm
-    from harness.errors import InputError
-    from harness.model import Model, load_model
-    from harness.objective.choices import Loss, Regularization
-    from harness.study.compare import compare
+    from harness.api import compare
+    from harness.common.errors import InputError
+    from harness.model.saved import Model, load_model
+    from harness.settings.loss import Loss, Regularization
+    from harness.settings.stop import Stop
     from harness.study.stored import Study, load_study
     from harness.training.loop import Training
-    from harness.training.stop import Stop
     from harness.training.train import train
 
 __all__ = [
@@ -32,15 +32,15 @@ __all__ = [
 # Names load on first use, so that commands which need no torch do not wait for it.
 _HOMES = {
     "Algorithm": "harness.algorithms.base",
-    "InputError": "harness.errors",
-    "Loss": "harness.objective.choices",
-    "Model": "harness.model",
-    "Regularization": "harness.objective.choices",
-    "Stop": "harness.training.stop",
+    "InputError": "harness.common.errors",
+    "Loss": "harness.settings.loss",
+    "Model": "harness.model.saved",
+    "Regularization": "harness.settings.loss",
+    "Stop": "harness.settings.stop",
     "Study": "harness.study.stored",
     "Training": "harness.training.loop",
-    "compare": "harness.study.compare",
-    "load_model": "harness.model",
+    "compare": "harness.api",
+    "load_model": "harness.model.saved",
     "load_study": "harness.study.stored",
     "train": "harness.training.train",
 }

@@ -49,8 +49,8 @@ def test_the_wheel_holds_every_file_and_runs_a_study(tmp_path):
     [
         ("import decision", "torch hydra harness"),
         ("import harness.cli.main, harness.cli.run, harness.cli.predict", "torch hydra pandas"),
-        ("import harness.study.stored, harness.report.pages", "torch hydra sklearn"),
-        ("import harness.study.measure", "pandas hydra sklearn scipy"),
+        ("import harness.study.stored, harness.report.publish", "torch hydra sklearn"),
+        ("import harness.study.measure.one_run", "pandas hydra sklearn scipy"),
     ],
 )
 def test_each_layer_imports_only_what_it_needs(code, absent):

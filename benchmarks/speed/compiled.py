@@ -17,12 +17,12 @@ from torch.fx.experimental.proxy_tensor import make_fx
 
 from harness import Loss, Regularization, Stop, train
 from harness.algorithms.adam import Adam
+from harness.objective.chunks import Batch, Rows
 from harness.objective.losses import ErrorTerm
 from harness.objective.network import Mode
 from harness.objective.objective import Objective
 from harness.objective.program import Program, numpy_like_torch
 from harness.objective.stack import Stack
-from harness.objective.sweep import Batch, Rows
 from harness.training.train import network_of
 
 CASE = Case(Shape(1024, (10, 20, 1)), 0)

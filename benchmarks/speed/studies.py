@@ -23,9 +23,9 @@ from torch.nn.functional import mse_loss
 
 from harness import compare
 from harness.algorithms.catalog import search_of
+from harness.settings.study import Settings
+from harness.study.measure.trainer import starting_network
 from harness.study.plan import Plan
-from harness.study.settings import Settings
-from harness.study.trainer import starting_network
 
 STUDY = {"dataset": "friedman", "workers": 1}
 

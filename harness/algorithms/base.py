@@ -4,11 +4,11 @@ from abc import abstractmethod
 from collections.abc import Iterator
 from typing import ClassVar
 
+from harness.common.schema import Schema
 from harness.objective.objective import Objective
-from harness.schema import Section
 
 
-class Algorithm(Section):
+class Algorithm(Schema):
     """An algorithm's settings, as typed fields, and the generator of its epochs."""
 
     # Whether `objective.gradient` is that of the current parameters after each epoch.

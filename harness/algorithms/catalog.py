@@ -6,9 +6,9 @@ from typing import Any
 from harness.algorithms.base import Algorithm
 from harness.algorithms.staged import Staged
 from harness.algorithms.torch_optim import TorchOptimizer
-from harness.defaults import algorithm_definitions
-from harness.errors import InputError, unknown
-from harness.targets import locate
+from harness.common.errors import InputError, unknown
+from harness.common.user_code import locate
+from harness.settings.defaults import algorithm_definitions
 
 Definitions = Mapping[str, Mapping[str, Any]]
 

@@ -8,7 +8,7 @@ import torch
 from pydantic import PositiveInt
 
 from harness.algorithms.base import Algorithm
-from harness.errors import InputError, unknown
+from harness.common.errors import InputError, unknown
 from harness.objective.module import Module
 from harness.objective.objective import Objective
 

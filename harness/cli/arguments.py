@@ -4,7 +4,7 @@ from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from typing import NoReturn
 
 from harness.cli.main import COMMANDS
-from harness.errors import InputError
+from harness.common.errors import InputError
 
 
 class Parser(ArgumentParser):

@@ -23,9 +23,9 @@ from omegaconf.errors import OmegaConfBaseException
 
 from harness.cli.run import run_study
 from harness.cli.sweep import Sweep
-from harness.defaults import CONF, PRIMARY, merged, study_defaults
-from harness.errors import InputError, unknown
-from harness.study.names import CONFIG
+from harness.common.errors import InputError, unknown
+from harness.common.filenames import CONFIG
+from harness.settings.defaults import CONF, PRIMARY, merged, study_defaults
 
 _OVERRIDE = re.compile(r"(?P<sign>\+{0,2}|~)(?P<key>[A-Za-z_][\w./@-]*)(?:=(?P<value>.*))?", re.S)
 _BARE_FLAGS = ("--run", "-r", "--resolve", "--hydra-help", "--shell-completion", "-sc")

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 
 from harness.cli.arguments import Parser
 from harness.cli.main import NONE_FEASIBLE
-from harness.errors import InputError, unknown
-from harness.study.names import DESCRIPTION
+from harness.common.errors import InputError, unknown
+from harness.common.filenames import DESCRIPTION
 
 if TYPE_CHECKING:
-    from harness.study.judging import DecisionSettings
-    from harness.study.verdict import Verdict
+    from harness.settings.decision import DecisionSettings
+    from harness.verdict.judge import Verdict
 
 _EXAMPLES = """\
 examples:
@@ -71,7 +71,7 @@ def _parser() -> Parser:
 def _judge_study(options: Namespace) -> tuple["Verdict", dict[str, Any]]:
     """The new verdict, and the settings of the stored one."""
     from harness.study.stored import load_study
-    from harness.study.verdict import judge
+    from harness.verdict.judge import judge
 
     study = load_study(options.source)
     stored = study.settings.decision.model_dump()
@@ -102,8 +102,8 @@ def _for_hydra(value: Any) -> str:
 
 
 def _judge_file(options: Namespace) -> "Verdict":
-    from harness.study.matrix_file import read_matrix
-    from harness.study.verdict import judge_matrix
+    from harness.verdict.judge import judge_matrix
+    from harness.verdict.matrix_file import read_matrix
 
     for name in ("interval", "coverage", "resamples"):
         if getattr(options, name) is not None:
@@ -121,7 +121,7 @@ def _judge_file(options: Namespace) -> "Verdict":
 
 def _settings(stored: dict[str, Any], columns: list[str], options: Namespace) -> "DecisionSettings":
     """The stored settings as changed by the flags."""
-    from harness.study.judging import DecisionSettings, criterion_called
+    from harness.settings.decision import DecisionSettings, criterion_called
 
     named = [name for names in options.criteria for name in names.split(",")]
     criteria = [criterion_called(name, columns) for name in named] or stored["criteria"]
@@ -167,7 +167,7 @@ def _show(verdict: "Verdict", options: Namespace) -> None:
         print(json.dumps(content, indent=2, allow_nan=False))
         return
 
-    from harness.report.terminal import print_schedule, print_verdict, print_working
+    from harness.report.formats.terminal import print_schedule, print_verdict, print_working
 
     print_verdict(verdict)
     print_working(steps, verdict)

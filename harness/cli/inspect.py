@@ -32,7 +32,7 @@ def main(arguments: list[str]) -> int:
     parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
     given = parser.parse_intermixed_args(arguments)
 
-    from harness.data.overrides import parse_overrides
+    from harness.cli.overrides import parse_overrides
     from harness.data.table import load_table
 
     path, *overrides = sorted(given.words, key=lambda word: bool(_SETTING.match(word)))
@@ -51,7 +51,7 @@ def _show(description: dict[str, Any]) -> None:
     from rich.console import Console
     from rich.table import Column, Table
 
-    from harness.data.cells import counted, listed
+    from harness.data.values.cells import counted, listed
 
     console = Console(markup=False, emoji=False, highlight=False)
 

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from harness.errors import InputError, unknown
+from harness.common.errors import InputError, unknown
 
 BAD_INPUT, NONE_FEASIBLE, INTERRUPTED = 2, 3, 130
 

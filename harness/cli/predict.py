@@ -4,8 +4,8 @@ import sys
 from pathlib import Path
 
 from harness.cli.arguments import Parser
-from harness.errors import InputError
-from harness.study.names import ALL_FILES, ENVIRONMENT
+from harness.common.errors import InputError
+from harness.common.filenames import ALL_FILES, ENVIRONMENT
 
 _NOT_CSV = {".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".npy", ".npz", ".json", ".gz", ".zip"}
 
@@ -22,9 +22,9 @@ def main(arguments: list[str]) -> int:
     add("--model", metavar="MODULE.NAME", help="what builds the network, if it is your own class")
     options = parser.parse_intermixed_args(arguments)
 
-    from harness.data.overrides import parse_overrides
-    from harness.files import csv_text, write_whole
-    from harness.model import load_model
+    from harness.cli.overrides import parse_overrides
+    from harness.common.files import csv_text, write_whole
+    from harness.model.saved import load_model
 
     if out := options.out:
         _check_out(out, options.table)

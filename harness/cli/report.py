@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from harness.cli.arguments import Parser
-from harness.errors import InputError
-from harness.study.names import ENVIRONMENT, HTML, LATEX, MARKDOWN
+from harness.common.errors import InputError
+from harness.common.filenames import ENVIRONMENT, HTML, LATEX, MARKDOWN
 
 if TYPE_CHECKING:
     from harness.study.stored import Study
@@ -25,7 +25,7 @@ examples:
 def main(arguments: Sequence[str]) -> int:
     """Write the report, and print where it is."""
     options = _parser().parse_intermixed_args(arguments)
-    from harness.report.pages import write_reports
+    from harness.report.publish import write_reports
 
     given = list({folder.resolve(): folder for folder in options.folders}.values())
     if len(given) == 1 and not _jobs_of(given[0]):
@@ -54,9 +54,9 @@ def _parser() -> Parser:
 
 def _report_across(given: list[Path], out: Path | None) -> Path:
     from harness.cli.run import new_folder
-    from harness.report.across import suite_document
-    from harness.report.pages import write_pages
-    from harness.report.suite import Suite
+    from harness.report.pages.across import suite_document
+    from harness.report.pages.suite import Suite
+    from harness.report.publish import write_pages
 
     named = {folder.resolve() for folder in given}
     folders = {job.resolve(): job for folder in given for job in _jobs_of(folder) or [folder]}

@@ -10,8 +10,8 @@ from typing import Any
 
 from harness.cli.arguments import Parser
 from harness.cli.main import NONE_FEASIBLE
-from harness.errors import SubmittedError
-from harness.study.names import DESCRIPTION, HTML
+from harness.common.errors import SubmittedError
+from harness.common.filenames import DESCRIPTION, HTML
 
 _EPILOG = """\
 examples:
@@ -37,11 +37,11 @@ def main(arguments: list[str]) -> int:
 
 def run_study(given: Mapping[str, Any], out: Path | None) -> tuple[int, str]:
     """Conduct a study and print its verdict; returns the exit status and the outcome in brief."""
-    from harness.study.settings import Settings
+    from harness.settings.study import Settings
 
     settings = Settings.of(given)
-    from harness.report.explanation import explain
-    from harness.report.terminal import print_verdict
+    from harness.report.formats.terminal import print_verdict
+    from harness.report.wording.explanation import explain
     from harness.study.conduct import conduct
     from harness.study.plan import Plan
     from harness.study.progress import Progress

@@ -23,8 +23,8 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 
 from harness.cli.main import BAD_INPUT, NONE_FEASIBLE
 from harness.cli.run import new_folder
-from harness.errors import InputError
-from harness.files import write_whole
+from harness.common.errors import InputError
+from harness.common.files import write_whole
 
 _CRASHED = 1
 

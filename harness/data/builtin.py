@@ -5,21 +5,21 @@ from typing import TYPE_CHECKING
 
 import yaml
 
-from harness.data.limits import check_shape
-from harness.data.options import AUTO, DataOptions
-from harness.errors import InputError, unknown
-from harness.schema import Section
+from harness.common.errors import InputError, unknown
+from harness.common.schema import Schema
+from harness.data.read.limits import check_shape
+from harness.settings.data import AUTO, DataOptions
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from harness.data.raw import RawTable
+    from harness.data.read.raw import RawTable
     from harness.data.table import Table
 
 _CARDS = files("trainpick_datasets")
 
 
-class Card(Section):
+class Card(Schema):
     """What a built-in problem is. A generated one has a default size."""
 
     name: str
@@ -66,7 +66,7 @@ def load_builtin(
 
 def _generated(name: str, rows: int, inputs: int) -> "RawTable":
     from harness.data.generated import FORMULAS, generate
-    from harness.data.memory import from_memory
+    from harness.data.read.frames import from_memory
 
     formula = FORMULAS[name]
     if not formula.min_inputs <= inputs <= (formula.max_inputs or inputs):
@@ -81,7 +81,7 @@ def _generated(name: str, rows: int, inputs: int) -> "RawTable":
 def _bundled(name: str, as_classes: bool) -> "RawTable":
     from sklearn import datasets
 
-    from harness.data.memory import from_memory
+    from harness.data.read.frames import from_memory
 
     # Only the diabetes data comes scaled, by all its rows, unless asked not to.
     bunch = getattr(datasets, f"load_{name}")(**({"scaled": False} if name == "diabetes" else {}))

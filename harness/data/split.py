@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from harness.data.cells import counted, fold, shown
-from harness.data.columns import Column
-from harness.data.options import SplitOptions
+from harness.common.errors import InputError
+from harness.data.columns.column import Column
 from harness.data.table import Table
-from harness.errors import InputError
+from harness.data.values.cells import counted, fold, shown
+from harness.settings.data import SplitOptions
 
 TRAINING, SELECTION, TEST = range(3)
 _PART_NAMES = ("training", "selection", "test")

@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from harness.data.block import Block, ColumnBlock, MatrixBlock
-from harness.data.cells import counted, fold, is_blank, listed, name_key, shown, tidy
-from harness.data.columns import Column, ColumnReader, Form, unmarked
-from harness.data.options import AUTO, DataOptions
-from harness.data.raw import RawTable
-from harness.data.roles import Roles, assign_roles
-from harness.data.sources import read_source
-from harness.data.targets import Task, on_rows, read_targets
-from harness.errors import InputError, unknown
+from harness.common.errors import InputError, unknown
+from harness.data.columns.block import Block, ColumnBlock, MatrixBlock
+from harness.data.columns.column import Column, ColumnReader, Form, unmarked
+from harness.data.columns.roles import Roles, assign_roles
+from harness.data.columns.targets import Task, on_rows, read_targets
+from harness.data.read.raw import RawTable
+from harness.data.read.sources import read_source
+from harness.data.values.cells import counted, fold, is_blank, listed, name_key, shown, tidy
+from harness.settings.data import AUTO, DataOptions
 
 DEFAULT_MAX_CATEGORIES = 64
 

@@ -5,10 +5,10 @@ from abc import ABC, abstractmethod
 import torch
 from torch import Tensor
 
+from harness.objective.chunks import Batch, Rows, Sweep
 from harness.objective.losses import ErrorTerm
 from harness.objective.network import Network
 from harness.objective.program import Program
-from harness.objective.sweep import Batch, Rows, Sweep
 
 
 def prefers_dual(residuals: int, parameters: int) -> bool:

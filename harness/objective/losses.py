@@ -8,8 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import one_hot
 
-from harness.errors import InputError
-from harness.objective.choices import Loss
+from harness.common.errors import InputError
 from harness.objective.error_terms import (
     CrossEntropyError,
     Error,
@@ -17,6 +16,7 @@ from harness.objective.error_terms import (
     SquaredError,
     WeightedError,
 )
+from harness.settings.loss import Loss
 
 # Minkowski's curvature is infinite at e = 0; errors below this share of the targets' spread
 # count as that large.

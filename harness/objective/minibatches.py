@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import torch
 
+from harness.objective.chunks import Batch, Rows
 from harness.objective.losses import ErrorTerm
 from harness.objective.network import Mode, Network
 from harness.objective.program import Program
-from harness.objective.sweep import Batch, Rows
 
 # Rows are gathered this many at a time: enough to spread the call, few enough to stay in cache.
 _BLOCK_ROWS = 128

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.modules.batchnorm import _BatchNorm, _NormBase
 
-from harness.errors import InputError
+from harness.common.errors import InputError
 from harness.objective.jacobian import Jacobian, flat
 from harness.objective.network import Mode, Network, Pass
 from harness.objective.program import Program

@@ -7,14 +7,14 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from harness.objective.choices import Loss, Regularization
+from harness.objective.chunks import Rows, Sweep
 from harness.objective.gauss_newton import Dual, GaussNewton, Primal, prefers_dual
 from harness.objective.losses import ErrorTerm, as_targets
 from harness.objective.minibatches import MiniBatches
 from harness.objective.network import Mode, Network
 from harness.objective.penalty import Penalty
 from harness.objective.program import Program
-from harness.objective.sweep import Rows, Sweep
+from harness.settings.loss import Loss, Regularization
 
 # Mini-batch algorithms are chosen for their memory, so their few whole passes stay small too.
 _FRUGAL_CHUNK_ROWS = 128

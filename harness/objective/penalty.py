@@ -5,9 +5,9 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from harness.objective.choices import Regularization
 from harness.objective.network import Network
 from harness.objective.program import Program
+from harness.settings.loss import Regularization
 
 # L1's curvature is infinite at zero; smaller parameters count as this large.
 _L1_FLOOR = 1e-6

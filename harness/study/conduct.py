@@ -6,20 +6,20 @@ from pathlib import Path
 from time import monotonic
 from typing import Protocol
 
-from harness.model import Model
+from harness.common.units import format_quantity
+from harness.common.user_code import plain
+from harness.model.outputs import set_weights
+from harness.model.saved import Model
+from harness.records.ledger import Key, Ledger, history_frame, runs_frame
+from harness.records.run import Outcome, Status
+from harness.settings.groups import Slurm
 from harness.study.folder import Folder, environment_of
-from harness.study.ledger import Key, Ledger, history_frame, runs_frame
-from harness.study.local import LocalRunner
+from harness.study.measure.trainer import starting_network
 from harness.study.plan import Plan, seed_of
 from harness.study.progress import Progress
-from harness.study.records import Outcome, Status
-from harness.study.scoring import set_weights
-from harness.study.sections import Slurm
+from harness.study.runners.local import LocalRunner
 from harness.study.stored import Study
-from harness.study.trainer import starting_network
-from harness.study.verdict import is_settled
-from harness.targets import plain
-from harness.units import format_quantity
+from harness.verdict.judge import is_settled
 
 _AUTO_STEP = 5
 _HEAVY_BYTES = 10**8
@@ -64,7 +64,7 @@ def conduct(plan: Plan, out: Path | None, progress: Progress) -> Study:
 
 def _runner(plan: Plan, out: Path | None, progress: Progress, stack: ExitStack) -> Runner:
     if isinstance(plan.settings.cluster, Slurm):
-        from harness.study.slurm import SlurmRunner
+        from harness.study.runners.slurm import SlurmRunner
 
         return stack.enter_context(SlurmRunner(plan, plan.settings.cluster, out, progress))
     return stack.enter_context(LocalRunner(plan, out))

@@ -11,14 +11,8 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from harness.errors import InputError
-from harness.files import csv_line, csv_text, read_versioned, write_whole
-from harness.machine import processor_name, usable_cores
-from harness.report.pages import write_reports
-from harness.study.identity import identity_of, require_same
-from harness.study.ledger import history_frame, runs_frame
-from harness.study.local import SCRATCH_PREFIX
-from harness.study.names import (
+from harness.common.errors import InputError
+from harness.common.filenames import (
     ALL_FILES,
     CONCLUSIONS,
     CONFIG,
@@ -28,8 +22,14 @@ from harness.study.names import (
     MATRIX,
     RUNS,
 )
+from harness.common.files import csv_line, csv_text, read_versioned, write_whole
+from harness.common.machine import processor_name, usable_cores
+from harness.records.ledger import history_frame, runs_frame
+from harness.records.run import COLUMNS, Outcome
+from harness.report.publish import write_reports
+from harness.study.identity import identity_of, require_same
 from harness.study.plan import Plan
-from harness.study.records import COLUMNS, Outcome
+from harness.study.runners.local import SCRATCH_PREFIX
 from harness.study.stored import FORMAT, Study, settings_text
 
 _LIBRARIES = ("trainpick", "torch", "numpy", "scipy", "pandas", "scikit-learn", "hydra-core")

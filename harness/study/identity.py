@@ -10,11 +10,11 @@ from typing import Any
 from torch import nn
 
 from harness.algorithms.catalog import Definitions, build, definition_of, members_of, search_of
-from harness.errors import InputError
-from harness.study.ledger import has_trained
-from harness.study.names import CLUSTER, CLUSTER_JOB, DECISION, RUN_FILES
+from harness.common.errors import InputError
+from harness.common.filenames import CLUSTER, CLUSTER_JOB, DECISION, RUN_FILES
+from harness.common.user_code import constants, fingerprint, locate, plain
+from harness.records.ledger import has_trained
 from harness.study.plan import Plan
-from harness.targets import constants, fingerprint, locate, plain
 
 # How a table is read, and which columns are its targets, matter only through its digest.
 _DETERMINING = (

@@ -11,18 +11,18 @@ import torch
 from torch import nn
 
 from harness.algorithms.base import Algorithm
-from harness.data.encoding import Encoder
+from harness.common.user_code import locate
+from harness.data.encode.encoder import Encoder
 from harness.data.split import Split, split_rows
 from harness.data.table import Table
-from harness.study.job import Part, Problem, Recipe, Stored
+from harness.settings.stop import Stop
+from harness.settings.study import Settings
+from harness.study.measure.job import Part, Problem, Recipe, Stored
+from harness.study.measure.scoring import Scorer
+from harness.study.measure.trainer import starting_network
 from harness.study.resolving import check_machine, check_size, contestants, with_table
-from harness.study.scoring import Scorer
-from harness.study.settings import Settings
-from harness.study.trainer import starting_network
-from harness.targets import locate
 from harness.training.capacity import state_bytes
 from harness.training.checks import check_model
-from harness.training.stop import Stop
 from harness.training.train import train
 
 _TRIAL_ROWS = 8

@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, TimeElapsedColumn
 from rich.progress import Progress as Bar
 
-from harness.study.records import Run
+from harness.records.run import Run
 
 _LOG_SECONDS = 5
 

@@ -9,16 +9,16 @@ import torch
 
 from harness.algorithms.base import Algorithm
 from harness.algorithms.catalog import build
+from harness.common.errors import InputError
+from harness.common.machine import usable_cores
 from harness.data.builtin import card, load_builtin
 from harness.data.split import reserved_columns
 from harness.data.table import Table, load_table
-from harness.defaults import merged
-from harness.errors import InputError
-from harness.machine import usable_cores
-from harness.objective.choices import Loss
-from harness.study.sections import MOST_PARAMETERS
-from harness.study.settings import Settings
-from harness.study.tuning import candidates
+from harness.settings.defaults import merged
+from harness.settings.groups import MOST_PARAMETERS
+from harness.settings.loss import Loss
+from harness.settings.study import Settings
+from harness.study.measure.tuning import candidates
 
 DEFAULT_HIDDEN = [20]
 _TASK_OF = {

@@ -1,84 +1,46 @@
 """A study's results, in memory or read back from its folder. Imports neither torch nor Hydra."""
 
-from collections.abc import Callable
 from functools import cached_property
 from io import BytesIO
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pandas as pd
 import yaml
 
-from decision import Decision
-from harness.errors import InputError
-from harness.files import read_versioned
-from harness.study.names import CONFIG, ENVIRONMENT, HISTORY, RUNS
-from harness.study.records import HISTORY_COLUMNS, TEXT_COLUMNS
-from harness.study.settings import Settings
-from harness.study.verdict import Verdict, judge
+from harness.common.errors import InputError
+from harness.common.filenames import CONFIG, ENVIRONMENT, HISTORY, RUNS
+from harness.common.files import read_versioned
+from harness.records.run import HISTORY_COLUMNS, TEXT_COLUMNS
+from harness.settings.study import Settings
+from harness.verdict.results import Results
 
 if TYPE_CHECKING:
-    from harness.model import Model
+    from harness.model.saved import Model
 
 FORMAT = 1
 
 
-class Study:
-    """`runs` has a row per run, `matrix` the intervals, and `decision` the choice."""
-
-    def __init__(
-        self,
-        settings: Settings,
-        environment: dict[str, Any],
-        runs: pd.DataFrame,
-        history: Callable[[], pd.DataFrame],
-        folder: Path | None,
-    ) -> None:
-        self.settings, self.environment, self.runs = settings, environment, runs
-        self.folder, self._history = folder, history
-
-    @cached_property
-    def history(self) -> pd.DataFrame:
-        """Loss and selection error against epochs and seconds, at up to 65 epochs of each run."""
-        return self._history()
-
-    @cached_property
-    def verdict(self) -> Verdict:
-        """The decision with its confidence and sensitivity."""
-        return judge(self.runs, self.settings.decision)
-
-    @property
-    def matrix(self) -> pd.DataFrame:
-        """The intervals, as in matrix.csv."""
-        return self.verdict.matrix
-
-    @property
-    def decision(self) -> Decision:
-        """The outcome of the decision rules."""
-        return self.verdict.decision
-
-    @property
-    def pick(self) -> str | None:
-        """The algorithm to use; None if none meets the limits."""
-        return self.verdict.pick
+class Study(Results):
+    """A study's results, with the model that its pick trained."""
 
     @cached_property
     def model(self) -> "Model":
         """The pick's network from its repeat with the least selection error, ready to predict."""
-        from harness.model import load_model
+        from harness.model.saved import load_model
 
         if self.folder is None:
             raise InputError("there is no model, because no algorithm was picked")
         return load_model(self.folder)
 
     def __repr__(self) -> str:
-        from harness.report.pages import text_summary
+        from harness.report.publish import text_summary
 
         return text_summary(self)
 
     def _repr_html_(self) -> str:
-        from harness.report.pages import html_fragment
+        from harness.report.publish import html_fragment
 
         return html_fragment(self)
 

@@ -4,9 +4,9 @@ import torch
 from torch import Tensor
 
 from harness.algorithms.base import Algorithm
-from harness.errors import InputError
-from harness.machine import usable_memory
-from harness.units import format_quantity
+from harness.common.errors import InputError
+from harness.common.machine import usable_memory
+from harness.common.units import format_quantity
 
 # Below this, asking the system would cost more than some trainings.
 _SURELY_FITS = 2**26

@@ -5,7 +5,7 @@ from math import isfinite
 import torch
 from torch import Tensor, nn
 
-from harness.errors import InputError
+from harness.common.errors import InputError
 
 
 def check_model(model: nn.Module) -> list[Tensor]:

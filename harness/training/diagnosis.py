@@ -5,7 +5,7 @@ from math import sqrt
 import torch
 
 from harness.objective.objective import Objective
-from harness.training.stop import StopReason
+from harness.settings.stop import StopReason
 
 # Converged runs on NIST's problems and on networks end within this factor of the estimate.
 _SLACK = 100

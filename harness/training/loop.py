@@ -9,11 +9,11 @@ from typing import NamedTuple
 import torch
 
 from harness.algorithms.base import Algorithm
-from harness.errors import InputError
+from harness.common.errors import InputError
 from harness.objective.network import Network
 from harness.objective.objective import Objective
+from harness.settings.stop import Stop, StopReason
 from harness.training.diagnosis import why_no_progress
-from harness.training.stop import Stop, StopReason
 
 # Saturating units can keep a runaway loss finite for ever, so growth this large is divergence too.
 _EXPLOSION = 1e3

@@ -11,19 +11,19 @@ from torch import Tensor, nn
 from harness.algorithms.base import Algorithm
 from harness.algorithms.catalog import build
 from harness.algorithms.staged import Staged
-from harness.defaults import option
-from harness.errors import InputError, unknown
-from harness.objective.choices import LOSSES, Loss, Regularization
+from harness.common.errors import InputError, unknown
 from harness.objective.module import Module
 from harness.objective.network import Network
 from harness.objective.objective import Objective
 from harness.objective.program import numpy_like_torch
 from harness.objective.stack import Stack, layers_of
+from harness.settings.defaults import option
+from harness.settings.loss import LOSSES, Loss, Regularization
+from harness.settings.stop import Stop
 from harness.training.capacity import require_room
 from harness.training.checks import check_model, check_rows
 from harness.training.loop import Loop, Training
 from harness.training.precision import full_precision
-from harness.training.stop import Stop
 
 
 def train(

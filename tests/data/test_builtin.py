@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from sklearn import datasets
 
+from harness.common.errors import InputError
 from harness.data import builtin
 from harness.data.generated import FORMULAS, generate
-from harness.data.options import DataOptions
-from harness.errors import InputError
+from harness.settings.data import DataOptions
 
 
 @pytest.mark.parametrize("name", builtin.names())

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from harness.data.encoding import Encoder
-from harness.data.options import DataOptions
+from harness.common.errors import InputError
+from harness.data.encode.encoder import Encoder
 from harness.data.table import load_table
-from harness.errors import InputError
+from harness.settings.data import DataOptions
 from support import ROOT
 
 HOUSES = ROOT / "datasets/examples/houses.csv"

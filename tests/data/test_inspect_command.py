@@ -6,8 +6,8 @@ import pytest
 import yaml
 
 from harness.cli.main import main
-from harness.data.options import DataOptions
-from harness.data.overrides import parse_overrides
+from harness.cli.overrides import parse_overrides
+from harness.settings.data import DataOptions
 from support import ROOT
 
 HOUSES = str(ROOT / "datasets/examples/houses.csv")

@@ -5,8 +5,8 @@ import zipfile
 import numpy as np
 import pytest
 
-from harness.data.options import DataOptions
-from harness.errors import InputError
+from harness.common.errors import InputError
+from harness.settings.data import DataOptions
 from support.frames import read_frame
 
 

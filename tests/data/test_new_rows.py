@@ -5,10 +5,10 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from harness.data.encoding import Encoder
-from harness.data.options import DataOptions
+from harness.common.errors import InputError
+from harness.data.encode.encoder import Encoder
 from harness.data.table import load_table
-from harness.errors import InputError
+from harness.settings.data import DataOptions
 
 # Each input has mean 0 and deviation 1, so it is encoded as it is read.
 PLAIN = pd.DataFrame({"a": [-1, 1] * 2, "b": [-1, 1] * 2, "y": [1, 2, 3, 4]})

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from harness.data.encoding import Encoder
-from harness.data.options import DataOptions
+from harness.data.encode.encoder import Encoder
 from harness.data.table import load_table
+from harness.settings.data import DataOptions
 from support import public_data
 from support.frames import read_frame
 

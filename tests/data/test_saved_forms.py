@@ -12,10 +12,10 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from harness.data import bulk
-from harness.data.options import DataOptions
+from harness.common.errors import InputError
+from harness.data.read import bulk
 from harness.data.table import load_table
-from harness.errors import InputError
+from harness.settings.data import DataOptions
 
 HEADER = ["area", "town", "sold", "rooms", "price"]
 

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from harness.data import limits
-from harness.data.encoding import Encoder
-from harness.data.options import DataOptions
+from harness.common.errors import InputError
+from harness.data.encode.encoder import Encoder
+from harness.data.read import limits
 from harness.data.table import load_table
-from harness.errors import InputError
+from harness.settings.data import DataOptions
 
 MATRIX = np.random.default_rng(0).standard_normal((40, 4))
 X, Y = MATRIX[:, :3], MATRIX[:, 3]

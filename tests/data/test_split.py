@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 import yaml
 
-from harness.data.options import DataOptions, SplitOptions
+from harness.common.errors import InputError
 from harness.data.split import reserved_columns, split_rows
 from harness.data.table import load_table
-from harness.errors import InputError
+from harness.settings.data import DataOptions, SplitOptions
 from support import ROOT
 
 DEFAULTS = yaml.safe_load((ROOT / "conf/split/random.yaml").read_text())

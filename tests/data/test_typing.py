@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from harness.data.options import DataOptions
+from harness.common.errors import InputError
 from harness.data.table import load_table
-from harness.errors import InputError
+from harness.settings.data import DataOptions
 
 
 @pytest.fixture

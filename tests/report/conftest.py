@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from harness.defaults import algorithm_definitions
-from harness.files import csv_text
-from harness.study.records import HISTORY_COLUMNS, Run, Status
-from harness.study.settings import Settings
+from harness.common.files import csv_text
+from harness.records.run import HISTORY_COLUMNS, Run, Status
+from harness.settings.defaults import algorithm_definitions
+from harness.settings.study import Settings
 from harness.study.stored import FORMAT, Study, settings_text
 
 # Each algorithm's typical error, seconds and bytes.

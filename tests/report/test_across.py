@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from harness.cli.main import main
-from harness.report.across import suite_document
-from harness.report.markdown import markdown
-from harness.report.suite import Suite
+from harness.report.formats.markdown import markdown
+from harness.report.pages.across import suite_document
+from harness.report.pages.suite import Suite
 
 
 def told(studies):

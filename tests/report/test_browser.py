@@ -6,10 +6,10 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
-from harness.report.across import suite_document
-from harness.report.one_study import study_document
-from harness.report.suite import Suite
-from harness.report.webpage import webpage
+from harness.report.formats.webpage import webpage
+from harness.report.pages.across import suite_document
+from harness.report.pages.one_study import study_document
+from harness.report.pages.suite import Suite
 
 WIDTHS = (1280, 768, 360)
 FAULTS = """() => {

@@ -11,12 +11,12 @@ from markdown_it import MarkdownIt
 
 from harness.cli.main import main
 from harness.report.document import Bullets, Document, Table, Tag
-from harness.report.explanation import explain
-from harness.report.latex import latex
-from harness.report.markdown import markdown
-from harness.report.one_study import study_document
-from harness.report.pages import html_fragment, text_summary, write_reports
-from harness.report.webpage import webpage
+from harness.report.formats.latex import latex
+from harness.report.formats.markdown import markdown
+from harness.report.formats.webpage import webpage
+from harness.report.pages.one_study import study_document
+from harness.report.publish import html_fragment, text_summary, write_reports
+from harness.report.wording.explanation import explain
 
 FILES = ("report.html", "report.md", "matrix.tex")
 

@@ -4,13 +4,13 @@ import pytest
 import torch
 
 from harness import load_study
-from harness.report.pages import write_reports
-from harness.report.recipe import training_call
+from harness.report.publish import write_reports
+from harness.report.wording.recipe import training_call
+from harness.settings.study import Settings
 from harness.study.conduct import conduct
+from harness.study.measure.trainer import Trainer
 from harness.study.plan import Plan
 from harness.study.progress import Progress
-from harness.study.settings import Settings
-from harness.study.trainer import Trainer
 
 DEFINITIONS = {
     "short": {"_target_": "lbfgs", "memory": 2},

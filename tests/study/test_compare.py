@@ -50,7 +50,7 @@ def test_the_seed_alone_decides_whatever_the_workers_and_the_order():
 
 def test_large_rows_reach_the_workers_through_shared_files(monkeypatch, tmp_path):
     expected = quick().runs
-    monkeypatch.setattr("harness.study.local._LARGE_BYTES", 0)
+    monkeypatch.setattr("harness.study.runners.local._LARGE_BYTES", 0)
     monkeypatch.setattr("harness.study.plan._CHUNK_BYTES", 1000)
     assert repeatable(quick(workers=2, out=tmp_path).runs) == repeatable(expected)
     assert not list(tmp_path.glob(".scratch*"))

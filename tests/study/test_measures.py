@@ -6,13 +6,13 @@ import torch
 from sklearn import metrics
 
 from harness import InputError, Stop, train
+from harness.common.machine import usable_cores
 from harness.data.split import split_rows
-from harness.machine import usable_cores
-from harness.study import measure
-from harness.study.local import devices_for
-from harness.study.memory import peak_bytes
+from harness.settings.study import Settings
+from harness.study.measure import one_run
+from harness.study.measure.peak_memory import peak_bytes
 from harness.study.plan import Plan
-from harness.study.settings import Settings
+from harness.study.runners.local import devices_for
 from support import contestants
 from support.networks import ALGORITHMS, perceptron, regression
 from support.studies import houses, quick, repeatable
@@ -66,7 +66,7 @@ def test_the_short_replay_has_the_peak_of_a_full_one(monkeypatch):
     settings = {"algorithms": [*ALGORITHMS, "staged"], "repeats": 1, "stop": {"max_epochs": 30}}
     settings["algorithm"] = {"staged": {"shares": {"adam": 19, "bfgs": 1}, "period": 2}}
     short = quick(**settings).runs
-    monkeypatch.setattr(measure, "_STEADY_EPOCHS", 30)
+    monkeypatch.setattr(one_run, "_STEADY_EPOCHS", 30)
     assert repeatable(quick(**settings).runs) == repeatable(short)
     peaks = short.set_index("algorithm")["urv"]
     assert peaks["staged"] >= peaks["bfgs"]
@@ -96,7 +96,7 @@ def test_one_algorithm_under_two_names_measures_the_same(names):
 
 def test_atp_leaves_out_first_calls_tuning_and_scoring(monkeypatch):
     now = [0.0]
-    for module in ("training.train", "training.loop", "study.measure"):
+    for module in ("training.train", "training.loop", "study.measure.one_run"):
         monkeypatch.setattr(f"harness.{module}.perf_counter", lambda: now[0])
 
     class Clocked(contestants.Plain):
@@ -130,8 +130,8 @@ def test_workers_are_capped_to_the_cores_and_threads_share_them():
 
 
 def test_workers_are_capped_by_memory_and_take_a_gpu_each(monkeypatch):
-    monkeypatch.setattr("harness.study.local.usable_cores", lambda: 8)
-    monkeypatch.setattr("harness.study.local.usable_memory", lambda: 1300 * 2**20)
+    monkeypatch.setattr("harness.study.runners.local.usable_cores", lambda: 8)
+    monkeypatch.setattr("harness.study.runners.local.usable_memory", lambda: 1300 * 2**20)
     assert devices_for(Plan.of(Settings.of({}), houses())) == ["cpu"] * 3
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 3)
     monkeypatch.setattr(torch.cuda, "get_device_name", lambda gpu: "B" if gpu == "cuda:1" else "A")

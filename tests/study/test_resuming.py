@@ -16,8 +16,8 @@ import torch
 from filelock import FileLock
 
 from harness import InputError, load_model, load_study
-from harness.study import measure
-from harness.targets import fingerprint
+from harness.common.user_code import fingerprint
+from harness.study.measure import one_run
 from support import ROOT, contestants
 from support.studies import COMMAND, ENVIRONMENT, houses, quick, repeatable, trainpick
 
@@ -110,7 +110,7 @@ def test_a_study_without_its_run_files_is_still_protected(tmp_path):
 def test_an_incomplete_repeat_is_timed_again_on_other_hardware(tmp_path, monkeypatch):
     first = quick(out=tmp_path).runs
     (tmp_path / "runs/1/adam.safetensors").unlink()
-    monkeypatch.setattr(measure, "processor_name", lambda: "another processor")
+    monkeypatch.setattr(one_run, "processor_name", lambda: "another processor")
     second = quick(out=tmp_path).runs
     assert second["hardware"].str.startswith("another").tolist() == [False, False, True, True]
     assert {key[0] for key in times(first) & times(second)} == {0}

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from harness.data.columns import ColumnReader, Form
-from harness.data.options import AUTO
-from harness.data.sources import read_source
+from harness.data.columns.column import ColumnReader, Form
+from harness.data.read.sources import read_source
+from harness.settings.data import AUTO
 
 
 def read_frame(path, options=AUTO):

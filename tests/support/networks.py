@@ -6,9 +6,9 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from harness.defaults import algorithm_definitions
-from harness.objective.choices import Loss, Regularization
 from harness.objective.objective import Objective
+from harness.settings.defaults import algorithm_definitions
+from harness.settings.loss import Loss, Regularization
 from harness.training.train import network_of
 
 # Whatever has a file in conf/algorithm is tested; `staged` needs its stages.

@@ -12,7 +12,7 @@ from torch.testing import assert_close
 from harness import Stop, train
 from harness.algorithms import bfgs
 from harness.algorithms.catalog import build
-from harness.objective.choices import LOSSES
+from harness.settings.loss import LOSSES
 from support.networks import (
     ALGORITHMS,
     classification,

@@ -8,7 +8,7 @@ from scipy.optimize import minimize
 from torch import nn
 
 from harness import Stop, train
-from harness.study.memory import peak_bytes
+from harness.study.measure.peak_memory import peak_bytes
 from support import nist, public_data
 from support.networks import perceptron, plain_loss
 

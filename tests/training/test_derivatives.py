@@ -12,9 +12,9 @@ from torch.nn import functional
 from torch.testing import assert_close
 
 from harness.objective import module, stack
-from harness.objective.choices import LOSSES
 from harness.objective.gauss_newton import Dual, Primal
-from harness.study.sections import ACTIVATIONS
+from harness.settings.groups import ACTIVATIONS
+from harness.settings.loss import LOSSES
 from support.networks import (
     classification,
     objective_of,

@@ -9,8 +9,8 @@ from torch.nn import functional
 from torch.testing import assert_close
 
 from harness import Algorithm, InputError, Loss, Regularization, Stop, train
-from harness.objective.choices import LOSSES
 from harness.objective.objective import Objective
+from harness.settings.loss import LOSSES
 from harness.training.train import network_of
 from support.networks import ALGORITHMS, classification, perceptron, plain_loss, regression
 

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from harness.cli.main import main
-from harness.study.judging import DecisionSettings
-from harness.study.records import Run, Status
-from harness.study.verdict import judge
+from harness.records.run import Run, Status
+from harness.settings.decision import DecisionSettings
+from harness.verdict.judge import judge
 
 
 @pytest.fixture

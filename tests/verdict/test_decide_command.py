@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from harness.cli.main import main
-from harness.files import csv_text
+from harness.common.files import csv_text
 
 MATRIX = """\
 algorithm,epr_low,epr_high,atp_low,atp_high,urv

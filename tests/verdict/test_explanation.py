@@ -4,8 +4,8 @@ import shlex
 
 import pytest
 
-from harness.report.explanation import explain
-from harness.report.terminal import print_verdict
+from harness.report.formats.terminal import print_verdict
+from harness.report.wording.explanation import explain
 
 
 @pytest.fixture

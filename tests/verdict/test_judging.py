@@ -5,9 +5,9 @@ from importlib.resources import files
 import pytest
 import yaml
 
-from harness.errors import InputError
-from harness.study.judging import DecisionSettings
-from harness.units import format_interval, format_quantity, parse_quantity
+from harness.common.errors import InputError
+from harness.common.units import format_interval, format_quantity, parse_quantity
+from harness.settings.decision import DecisionSettings
 
 
 def settings(**given):

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from harness.errors import InputError
-from harness.study.judging import DecisionSettings
-from harness.study.verdict import is_settled
+from harness.common.errors import InputError
+from harness.settings.decision import DecisionSettings
+from harness.verdict.judge import is_settled
 
 
 def rows(runs, algorithm, repeats=None):

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from harness.common.units import format_number
 from harness.report.charts.plot import Plot
 from harness.report.charts.scale import Scale, in_units_of
 from harness.report.document import Chart
 from harness.report.palette import Palette, rounds
-from harness.units import format_number
 
 _MOMENTS = 60
 _WIDTH = 400

@@ -3,15 +3,15 @@
 import numpy as np
 import pandas as pd
 
+from harness.common.units import format_quantity
+from harness.records.run import Status
 from harness.report.charts.canvas import LINE, shortened, text_width
 from harness.report.charts.plot import Strip
 from harness.report.charts.scale import Scale, in_units_of
 from harness.report.document import Chart
 from harness.report.palette import Palette
-from harness.report.phrases import heading, plain_name
-from harness.study.records import Status
-from harness.study.verdict import Verdict
-from harness.units import format_quantity
+from harness.report.wording.phrases import heading, plain_name
+from harness.verdict.judge import Verdict
 
 _ROW = 24
 _DOT, _CROSS = "h0", "m-2.5-2.5l5 5m0-5l-5 5"

@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from harness.common.units import format_number
 from harness.report.charts.plot import Plot
 from harness.report.charts.scale import Scale
 from harness.report.document import Chart
+from harness.report.pages.suite import Suite
 from harness.report.palette import Palette, rounds
-from harness.report.phrases import percent, plain_name
-from harness.report.suite import Suite
-from harness.units import format_number
+from harness.report.wording.phrases import percent, plain_name
 
 _SHARES = Scale(-0.05, 1.05, False, percent)
 _FAN = 7  # the height over which lines that coincide are spread, so that each stays visible

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from harness.units import display_unit, format_number
+from harness.common.units import display_unit, format_number
 
 _LOG_FROM = 12  # the ratio of largest to smallest from which a linear axis hides the small
 _MARGIN = 0.05

@@ -8,8 +8,8 @@ from harness.report.charts.plot import Plot
 from harness.report.charts.scale import Scale, in_units_of
 from harness.report.document import Chart
 from harness.report.palette import Palette
-from harness.report.phrases import plain_name
-from harness.study.verdict import Verdict
+from harness.report.wording.phrases import plain_name
+from harness.verdict.judge import Verdict
 
 
 def tradeoff_charts(verdict: Verdict, palette: Palette) -> list[Chart]:

@@ -1,0 +1,96 @@
+"""`compare`: a whole study from Python."""
+
+from collections.abc import Callable, Mapping, Sequence
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Any
+
+from torch import nn
+
+from harness.algorithms.base import Algorithm
+from harness.common.errors import InputError
+from harness.common.schema import Schema
+from harness.settings.defaults import merged
+from harness.settings.loss import Regularization
+from harness.settings.study import Settings
+from harness.study.conduct import conduct
+from harness.study.plan import Plan
+from harness.study.progress import Progress
+from harness.study.stored import Study
+
+_SHORTHANDS = {
+    "hidden": "model.hidden",
+    "activation": "model.activation",
+    "weights": "decision.weights",
+    "limits": "decision.limits",
+    "standardize": "decision.standardize",
+}
+# Groups whose option can be given by name alone, and the key that takes the name.
+_NAMED = {"loss": "name", "cluster": "name", "split": "method", "epr": "kind"}
+
+
+def compare(
+    table: Any = None,
+    target: Any = None,
+    *,
+    model: Callable[..., nn.Module] | Mapping[str, Any] | None = None,
+    algorithms: Sequence[str] | Mapping[str, Any] | None = None,
+    out: str | PathLike[str] | None = None,
+    progress: bool = True,
+    **settings: Any,
+) -> Study:
+    """Train with each algorithm repeatedly, measure them, and pick one.
+
+    `table` is a DataFrame, an array or a path, and `target` names its target columns, or is the
+    array of targets. `model(inputs, outputs)` builds your own module. `algorithms` lists names, or
+    maps names of your choice to an algorithm, its class, or its settings. Other keywords are the
+    settings of conf/trainpick.yaml, with dictionaries for groups, or `hidden`, `activation`,
+    `weights`, `limits` and `standardize`. Only with `out` is anything written.
+    """
+    given: dict[str, Any] = {}
+    if _names_columns(target, table):
+        given["target"] = target
+    else:
+        table = (table, target)
+    if table is not None and "dataset" in settings:
+        raise InputError("give a table or a dataset, not both")
+    if isinstance(table, str | PathLike):
+        given["table"], table = fspath(table), None
+    if isinstance(model, nn.Module):
+        raise InputError("model must be a function that builds the module anew for each repeat")
+    if model is not None:
+        given["model"] = model if isinstance(model, Mapping) else {"_target_": model}
+    if algorithms is not None:
+        given["algorithms"] = algorithms if isinstance(algorithms, str) else list(algorithms)
+    if isinstance(algorithms, Mapping):
+        given["algorithm"] = {name: _definition(each) for name, each in algorithms.items()}
+    for key, value in settings.items():
+        given = merged(given, _nested(_SHORTHANDS.get(key, key), value))
+    plan = Plan.of(Settings.of(given), table)
+    return conduct(plan, None if out is None else Path(out), Progress(progress))
+
+
+def _names_columns(target: Any, table: Any) -> bool:
+    """A list with an entry for every row is the targets themselves."""
+    if isinstance(target, list | tuple):
+        return table is None or isinstance(table, str | PathLike) or len(target) != len(table)
+    return target is None or isinstance(target, str | int)
+
+
+def _definition(algorithm: Any) -> Mapping[str, Any]:
+    if isinstance(algorithm, Algorithm):
+        chosen = {name: getattr(algorithm, name) for name in algorithm.model_fields_set}
+        return {"_target_": type(algorithm), **chosen}
+    return algorithm if isinstance(algorithm, Mapping) else {"_target_": algorithm}
+
+
+def _nested(key: str, value: Any) -> dict[str, Any]:
+    if key == "regularization":
+        value = Regularization.checked(value, key)
+    if isinstance(value, Schema):
+        value = value.model_dump()  # whole, so that what a `Stop` leaves out is off
+    if key in _NAMED and isinstance(value, str):
+        value = {_NAMED[key]: value}
+    for part in reversed(key.split(".")):
+        value = {part: value}
+    return value

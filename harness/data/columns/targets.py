@@ -1,0 +1,87 @@
+"""The targets of a table, and the task that they pose."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+
+from harness.common.errors import InputError, unknown
+from harness.data.columns.column import Column, ColumnReader
+from harness.data.read.limits import MAX_CLASSES
+from harness.data.values.categories import read_categories
+from harness.data.values.cells import listed, shown
+
+Task = Literal["regression", "classification"]
+TASKS = ("regression", "classification")
+
+_FEW_VALUES = 10
+_TASK_OF = {"numeric": "regression", "categorical": "classification"}
+
+
+def read_targets(
+    reader: ColumnReader, positions: list[int], kinds: Mapping[int, str], task: str | None
+) -> tuple[Task, list[Column]]:
+    """Type the target columns: numeric for regression, categorical for classification."""
+    if task is not None and task not in TASKS:
+        raise unknown("task", task, TASKS)
+    columns = [_read_target(reader, p, task or _TASK_OF.get(kinds.get(p, ""))) for p in positions]
+    classes = [column.form.name for column in columns if column.form.kind == "categorical"]
+    numbers = [column.form.name for column in columns if column.form.kind == "numeric"]
+    if classes and numbers:
+        raise InputError(
+            f"the targets mix classes ({listed(classes)}) and numbers ({listed(numbers)}); "
+            "set task=regression or task=classification, or study them one at a time"
+        )
+    return "classification" if classes else "regression", columns
+
+
+def on_rows(column: Column, kept: np.ndarray | None) -> Column:
+    """The target on the rows that have every target, checked to hold something to learn."""
+    name = shown(column.form.name)
+    values = column.values if kept is None else column.values[kept]
+    if values.min() == values.max():
+        only = column.form.labels[int(values[0])] if column.form.labels else f"{values[0]:g}"
+        raise InputError(f"the target {name} is always {shown(only)}: there is nothing to learn")
+    if column.form.kind == "numeric":
+        return replace(column, values=values)
+    present, codes = np.unique(values, return_inverse=True)
+    if len(present) > MAX_CLASSES or len(present) > max(20, len(values) / 2):
+        raise InputError(
+            f"the target {name} has {len(present):,} different values in {len(values):,} rows, "
+            "too many to be classes; choose another with --target, or set task=regression"
+        )
+    labels = tuple(column.form.labels[int(code)] for code in present)
+    return Column(replace(column.form, labels=labels), codes, column.notes)
+
+
+def _read_target(reader: ColumnReader, position: int, task: str | None) -> Column:
+    if task == "classification":
+        return reader.read(position, "categorical")
+    column = reader.read(position, "numeric") if task else reader.infer(position)
+    name = shown(column.form.name)
+    if column.form.kind == "date":
+        raise InputError(f"the target {name} holds dates; choose another with --target")
+    if task or column.form.kind == "categorical":
+        return column
+    finite = column.values[np.isfinite(column.values)]
+    if len(np.unique(finite[:1000])) > _FEW_VALUES:
+        return column
+    different = len(np.unique(finite))
+    if different == 2:
+        # Text in a DataFrame stays text, even when it spells numbers.
+        cells = reader.raw.columns[position]
+        is_text = not (reader.raw.is_written or isinstance(cells, np.ndarray))
+        found = read_categories(column.values)
+        if is_text:
+            firsts = [int((found.values == code).argmax()) for code in (0, 1)]
+            found = replace(found, labels=tuple(str(cells[row]) for row in firsts))
+        form = replace(column.form, kind="categorical", labels=found.labels)
+        note = f"The target {name} has two values, so they are classes (or set task=regression)."
+        return Column(form, found.values, [*column.notes, note])
+    if different <= _FEW_VALUES:
+        column.notes.append(
+            f"Regression is a guess: the target {name} has only {different} different values. "
+            "If they are classes, set task=classification."
+        )
+    return column

@@ -1,0 +1,1 @@
+"""Between typed columns and a network's inputs and outputs."""

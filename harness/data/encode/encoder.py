@@ -1,0 +1,252 @@
+"""Between the user's values and a network's, fitted on training rows and stored with the model."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import DTypeLike
+
+from harness.common.errors import InputError
+from harness.data.columns.block import Block, ColumnBlock, MatrixBlock
+from harness.data.columns.column import ColumnReader, Form
+from harness.data.encode.features import Feature, fit_features, moments, standardized
+from harness.data.encode.heads import by_head
+from harness.data.encode.matching import match_columns
+from harness.data.read.frames import records_as_frame
+from harness.data.read.sources import read_source
+from harness.data.table import DEFAULT_MAX_CATEGORIES, Table
+from harness.data.values.categories import Label, places_among
+from harness.data.values.cells import counted
+from harness.settings.data import AUTO, DataOptions
+
+FORMAT = 1
+# In deviations: a wild cell outside the training rows must not overflow float32.
+_FARTHEST = 1e12
+_FAR = 20
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """Imputes, scales and encodes inputs, and turns outputs back into the user's terms."""
+
+    features: list[Feature]
+    targets: list[Feature]
+    # Of the original table: every column's name, whether it had a header, its missing markers.
+    columns: list[str]
+    has_header: bool
+    missing: tuple[str, ...]
+    training_rows: int = 0
+
+    @classmethod
+    def fit(cls, table: Table, training_rows: np.ndarray) -> "Encoder":
+        """Learn means, scales, categories and cycles from `training_rows` and no others."""
+        rows = _places(table, training_rows)
+        if table.task == "classification":
+            targets = [Feature(column.form) for column in table.target_columns]
+        else:
+            means, deviations = moments([_target_values(table, rows)], has_gaps=False)
+            targets = [
+                standardized(column.form, mean, deviation or abs(mean) or 1)
+                for column, mean, deviation in zip(
+                    table.target_columns, means, deviations, strict=True
+                )
+            ]
+        most = table.options.max_categories or DEFAULT_MAX_CATEGORIES
+        features = fit_features(table.inputs, table.block, rows, most)
+        names = [entry.name for entry in table.entries]
+        return cls(features, targets, names, table.has_header, table.options.missing, len(rows))
+
+    @cached_property
+    def input_names(self) -> list[str]:
+        """The network's inputs: the standardized columns, then categories and cycles."""
+        names = [self.features[place].form.name for place in self._scaled]
+        return names + [name for feature in self.features for name in feature.extra_names]
+
+    @property
+    def classes(self) -> tuple[tuple[Label, ...], ...]:
+        """Each target's labels; empty for regression."""
+        return tuple(target.form.labels for target in self.targets if target.form.labels)
+
+    @property
+    def heads(self) -> tuple[int, ...]:
+        """Each target's number of outputs, which for two classes is one; empty for regression."""
+        return tuple(1 if len(labels) == 2 else len(labels) for labels in self.classes)
+
+    @property
+    def widths(self) -> tuple[int, int]:
+        """The network's numbers of inputs and outputs."""
+        return len(self.input_names), sum(self.heads) or len(self.targets)
+
+    def inputs(self, table: Table, rows: np.ndarray | slice, dtype: DTypeLike) -> np.ndarray:
+        """The network's inputs for some rows of the table that it was fitted on."""
+        recodings = {}
+        for place, (form, feature) in enumerate(zip(table.inputs, self.features, strict=True)):
+            if form.labels != feature.form.labels:
+                places = places_among(form.labels, feature.form.labels, form.match_case)
+                recodings[place] = np.append(places, np.nan)  # the last is for missing cells
+        return self._encode(table.block, _places(table, rows), dtype, recodings)
+
+    def outputs(self, table: Table, rows: np.ndarray | slice, dtype: DTypeLike) -> np.ndarray:
+        """What the network should give for those rows: standardized, 0/1 or one-hot."""
+        values = _target_values(table, _places(table, rows))
+        if not self.heads:
+            means, deviations = _scales(self.targets)
+            return ((values - means) / deviations).astype(dtype)
+        out = np.zeros((len(values), sum(self.heads)), dtype)
+        for codes, head in zip(values.T, by_head(out, self.heads), strict=True):
+            if head.shape[1] == 1:
+                head[:, 0] = codes
+            else:
+                head[np.arange(len(head)), codes.astype(int)] = 1
+        return out
+
+    def read_inputs(
+        self, source: Any, dtype: DTypeLike, options: DataOptions | None = None
+    ) -> np.ndarray:
+        """The network's inputs for each row of a new path, DataFrame or array."""
+        return self.read_with_notes(source, dtype, options)[0]
+
+    def as_rows(self, source: Any) -> Any:
+        """`source`, with any single record or list of records made a table."""
+        return records_as_frame(source, [feature.form.name for feature in self.features])
+
+    def read_with_notes(
+        self, source: Any, dtype: DTypeLike, options: DataOptions | None = None
+    ) -> tuple[np.ndarray, list[str]]:
+        """The inputs, and what was skipped or is unlike the training rows."""
+        options = options or AUTO
+        forms = [feature.form for feature in self.features]
+        settled: dict[str, Any] = {"missing": self.missing + options.missing}
+        if not self.has_header and all(form.kind == "categorical" for form in forms):
+            settled["header"] = options.header or False
+        options = options.model_copy(update=settled)
+        names, targets = [form.name for form in forms], [t.form.name for t in self.targets]
+        raw = read_source(self.as_rows(source), options, names if self.has_header else ())
+        positions = match_columns(raw, names, targets, self.columns, self.has_header)
+        reader, notes = ColumnReader(raw, options), list(raw.notes)
+        if raw.matrix is not None and all(form.kind == "numeric" for form in forms):
+            block: Block = MatrixBlock(raw.matrix, positions, reader.marker_numbers)
+        else:
+            # In a column that ran from 0 to 100, `15%` is not 0.15.
+            fractions = [abs(feature.mean) < 2 for feature in self.features]
+            columns = list(map(reader.read_as, positions, forms, fractions))
+            block = ColumnBlock([column.values for column in columns])
+            notes += [note for column in columns for note in column.notes]
+        inputs = self._encode(block, np.arange(len(block)), dtype, {})
+        return inputs, notes + self._far_notes(inputs, reader, positions)
+
+    def _far_notes(
+        self, inputs: np.ndarray, reader: ColumnReader, positions: list[int]
+    ) -> list[str]:
+        # None of n values lies more than sqrt(n) deviations from their mean.
+        limit = max(_FAR, self.training_rows**0.5)
+        scaled, notes = inputs[:, : len(self._scaled)], []
+        for place in np.flatnonzero(np.maximum(scaled.max(axis=0), -scaled.min(axis=0)) > limit):
+            rows = np.flatnonzero(abs(scaled[:, place]) > limit)
+            notes.append(
+                f"In {reader.cell(positions[self._scaled[place]], rows[0])}, far outside the "
+                f"training values; check the unit ({counted(len(rows), 'row')})."
+            )
+        return notes
+
+    def decode(self, values: np.ndarray, probabilities: bool = False) -> pd.DataFrame:
+        """Standardized outputs in the user's units, or probabilities as the user's labels."""
+        values = np.asarray(values, float)
+        suffixes = [f"_{t.form.name}" if len(self.targets) > 1 else "" for t in self.targets]
+        if not self.heads:
+            if probabilities:
+                raise InputError("a regression model has no class probabilities")
+            means, deviations = _scales(self.targets)
+            names = [f"prediction{suffix}" for suffix in suffixes]
+            return pd.DataFrame(values * deviations + means, columns=names)
+        predictions, chances = {}, {}
+        for suffix, labels, head in zip(
+            suffixes, self.classes, by_head(values, self.heads), strict=True
+        ):
+            full = np.hstack([1 - head, head]) if head.shape[1] == 1 else head
+            predictions[f"prediction{suffix}"] = pd.Index(labels)[full.argmax(axis=1)]
+            for label, chance in zip(labels, full.T, strict=True):
+                chances[f"probability{suffix}_{label}"] = chance
+        return pd.DataFrame(predictions | chances if probabilities else predictions)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data for JSON, which every later release must still read."""
+        return {
+            "format": FORMAT,
+            "inputs": [_stored(feature) for feature in self.features],
+            "targets": [_stored(target) for target in self.targets],
+            "columns": list(self.columns),
+            "has_header": self.has_header,
+            "missing": list(self.missing),
+            "training_rows": self.training_rows,
+        }
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> "Encoder":
+        try:
+            if stored["format"] > FORMAT:
+                raise InputError("the model was saved by a later trainpick; upgrade to read it")
+            return cls(
+                features=[_restored(**feature) for feature in stored["inputs"]],
+                targets=[_restored(**target) for target in stored["targets"]],
+                columns=list(stored["columns"]),
+                has_header=stored["has_header"],
+                missing=tuple(stored["missing"]),
+                training_rows=stored.get("training_rows", 0),
+            )
+        except (KeyError, TypeError) as error:
+            raise InputError(f"the model's preprocessing is damaged ({error})") from None
+
+    @cached_property
+    def _scaled(self) -> list[int]:
+        return [p for p, feature in enumerate(self.features) if feature.form.kind != "categorical"]
+
+    def _encode(
+        self, block: Block, rows: np.ndarray, dtype: DTypeLike, recodings: dict[int, np.ndarray]
+    ) -> np.ndarray:
+        means, deviations = _scales([self.features[place] for place in self._scaled])
+        factors = np.divide(1, deviations, out=np.zeros_like(deviations), where=deviations > 0)
+        out = np.zeros((len(rows), len(self.input_names)), dtype)
+        for places, chunk in block.chunks(rows):
+            scaled = chunk if len(means) == chunk.shape[1] else chunk[:, self._scaled]
+            scaled -= means
+            scaled *= factors
+            if block.has_gaps:
+                scaled[np.isnan(scaled)] = 0
+            np.clip(scaled, -_FARTHEST, _FARTHEST, out=scaled)
+            out[places, : len(means)] = scaled
+        start = len(means)
+        for place, feature in enumerate(self.features):
+            if feature.form.kind != "numeric":
+                values, stop = block.column(place, rows), start + len(feature.extra_names)
+                if place in recodings:
+                    values = recodings[place][np.nan_to_num(values, nan=-1).astype(int)]
+                feature.write_extras(values, out[:, start:stop])
+                start = stop
+        return out
+
+
+def _places(table: Table, rows: np.ndarray | slice) -> np.ndarray:
+    return np.arange(*rows.indices(table.rows)) if isinstance(rows, slice) else np.asarray(rows)
+
+
+def _target_values(table: Table, rows: np.ndarray) -> np.ndarray:
+    return np.stack([column.values[rows] for column in table.target_columns], axis=1, dtype=float)
+
+
+def _scales(features: list[Feature]) -> tuple[np.ndarray, np.ndarray]:
+    return np.array([f.mean for f in features]), np.array([f.deviation for f in features])
+
+
+def _stored(feature: Feature) -> dict[str, Any]:
+    scale = {"mean": feature.mean, "deviation": feature.deviation, "cycles": list(feature.cycles)}
+    return asdict(feature.form) | {"labels": list(feature.form.labels)} | scale
+
+
+def _restored(
+    mean: float, deviation: float, cycles: list[str], labels: list[Label], **form: Any
+) -> Feature:
+    return Feature(Form(labels=tuple(labels), **form), mean, deviation, tuple(cycles))

@@ -1,0 +1,1 @@
+"""From a file's bytes, a DataFrame or an array to named columns of cells."""

@@ -1,0 +1,82 @@
+"""A sheet of an Excel or OpenDocument workbook, as a grid."""
+
+from collections.abc import Callable, Collection
+from functools import partial
+from io import BytesIO
+
+import numpy as np
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
+
+from harness.common.errors import InputError, unknown
+from harness.data.read.layout import Grid
+from harness.data.read.limits import check_shape
+from harness.data.values.cells import cell_text, fold, name_key, shown, text_of
+
+_FEW_ROWS, _HEAD_ROWS = 30, 50
+
+
+def read_workbook(
+    data: bytes, wanted: str | None, expected: Collection[str]
+) -> tuple[Grid, str, list[str]]:
+    """The wanted sheet or the likeliest, its name, and the names of the others."""
+    try:
+        book = CalamineWorkbook.from_filelike(BytesIO(data))
+        # Calamine cannot list the merged cells of an OpenDocument file.
+        is_excel = b"opendocument" not in data[:100]
+        read = partial(book.get_sheet_by_name, load_merged_cells=is_excel)
+        sheet = (
+            _likeliest(book, read, expected) if wanted is None else read(_full_name(book, wanted))
+        )
+        check_shape(sheet.height, sheet.width)
+        rows = sheet.to_python()
+    except CalamineError as error:
+        raise InputError(f"the workbook is damaged or has a password ({error})") from None
+    if not rows or sheet.start is None:
+        raise InputError(f"the sheet {shown(sheet.name)} is empty")
+    if is_excel:
+        _fill_merged(rows, sheet)
+    others = [name for name in book.sheet_names if name != sheet.name]
+    columns = [text_of(column) for column in zip(*rows, strict=True)]
+    grid = Grid(columns, np.arange(len(rows)) + sheet.start[0] + 1)
+    return grid, sheet.name, others
+
+
+def _full_name(book: CalamineWorkbook, wanted: str) -> str:
+    by_number = {str(number): name for number, name in enumerate(book.sheet_names, 1)}
+    names = by_number | {fold(name): name for name in book.sheet_names}
+    if fold(wanted) not in names:
+        raise unknown("sheet", wanted, book.sheet_names)
+    return names[fold(wanted)]
+
+
+def _likeliest(
+    book: CalamineWorkbook, read: Callable[[str], CalamineSheet], expected: Collection[str]
+) -> CalamineSheet:
+    """The first sheet with the `expected` names, or else the first table that is no mere note."""
+    tables = []
+    for entry in book.sheets_metadata:
+        if entry.visible == SheetVisibleEnum.Visible and (sheet := read(entry.name)).height > 1:
+            if expected and _has_names(sheet, expected):
+                return sheet
+            if sheet.width > 1:
+                tables.append(sheet)
+                if sheet.height > _FEW_ROWS and not expected:
+                    break
+    most = max((sheet.height * sheet.width for sheet in tables), default=0)
+    real = (s for s in tables if s.height > _FEW_ROWS or 5 * s.height * s.width > most)
+    return next(real, None) or read(book.sheet_names[0])
+
+
+def _has_names(sheet: CalamineSheet, names: Collection[str]) -> bool:
+    keys = set(map(name_key, names))
+    rows = sheet.to_python(nrows=_HEAD_ROWS)
+    return any(keys <= {name_key(cell_text(cell)) for cell in row} for row in rows)
+
+
+def _fill_merged(rows: list[list], sheet: CalamineSheet) -> None:
+    """A cell merged down a column is stored once, but speaks for each of its rows."""
+    top, left = sheet.start or (0, 0)
+    for (first, column), (last, last_column) in sheet.merged_cell_ranges:
+        if column == last_column and first >= top and 0 <= column - left < sheet.width:
+            for row in rows[first - top + 1 : last - top + 1]:
+                row[column - left] = rows[first - top][column - left]

@@ -1,0 +1,1 @@
+"""The text of a cell as a number, a date or a category."""

@@ -1,0 +1,183 @@
+"""Numbers as people write them: `2,6`, `1 234.5`, `$12`, `(7)`, `45%`, `3 kg`.
+
+Most cells read only one way. The rest, such as `1,234`, follow the decimal mark that the
+column shows elsewhere, or else the one that the table shows.
+"""
+
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from harness.data.values.cells import NO_VALUE, Text, distinct, is_among, mask
+
+_EXPONENT = r"(?:[eE][+-]?\d+)?"
+# Groups of two are India's: 12,34,567.
+_POINT = rf"^(?:(?:\d+|[1-9]\d{{0,2}}(?:[, ']\d{{2,3}})*[, ']\d{{3}})(?:\.\d*)?|\.\d+){_EXPONENT}$"
+_COMMA = rf"^(?:(?:\d+|[1-9]\d{{0,2}}(?:[. ']\d{{3}})+)(?:,\d+)?|,\d+){_EXPONENT}$"
+_CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|INR|Rs\.?|kr\.?)"
+# Not every letter there is: that class takes milliseconds to compile, for each column.
+_UNIT_SIGNS = r"A-Za-z%°\x{c0}-\x{4ff}\p{Sc}"
+_PARTS = (
+    rf"^(?P<sign>[+-]?) ?(?P<currency>{_CURRENCY}?) ?(?P<late_sign>-?)"
+    rf"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?{_EXPONENT}) ?"
+    rf"(?P<unit>(?:[{_UNIT_SIGNS}][{_UNIT_SIGNS}/.]*[23]?)?)$"
+)
+_MULTIPLIERS = ("k", "K", "M", "B", "bn")
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """A column read as numbers. `values` is NaN where a cell is missing or stray."""
+
+    values: np.ndarray
+    strays: np.ndarray  # rows whose cell is neither a number nor missing
+    unit: str = ""
+    decimal: str | None = None  # set when commas or grouping points had to be understood
+    doubtful: int | None = None  # a row that was read one way with no evidence for it
+
+
+def read_numbers(
+    text: Text,
+    markers: Collection[str] = (),
+    decimal: str | None = None,
+    likely_decimal: str | None = None,
+    unit: str | None = None,
+    doubt_points: bool = False,
+) -> Numbers:
+    """Read `text`. `decimal` is binding; `likely_decimal` yields to what the column shows.
+
+    With no evidence `1,234` is doubtful, and so is `1.234` under `doubt_points`.
+    """
+    if likely_decimal == "," and _groups_by_commas(text[:200]):
+        likely_decimal = None
+    mark = decimal or likely_decimal
+    if (mark or not doubt_points) and (plain := _read_plain(text, markers, mark)):
+        return plain
+    cells, places = distinct(text)
+    missing = is_among(cells, NO_VALUE.union(markers))
+    digits, negative, units = _take_apart(cells)
+    as_point, as_comma = _matches(digits, _POINT), _matches(digits, _COMMA)
+    if unit is None:
+        unit = _commonest_unit(units, (as_point | as_comma) & ~missing)
+    # Beside `5k` a bare 500 is on another scale, so there it does not count as a number.
+    usable = is_among(units, {unit.lower(), unit.lower() if unit in _MULTIPLIERS else ""})
+    as_point, as_comma = as_point & usable & ~missing, as_comma & usable & ~missing
+
+    mark = decimal or _vote(as_point, as_comma) or likely_decimal
+    commas = _matches(digits, ",")
+    unsure = as_point & as_comma & _matches(digits, "[.,]" if doubt_points else ",") & (not mark)
+    as_comma &= ~as_point | (mark == ",")
+    values = np.full(len(cells), np.nan)
+    values[as_point] = _floats(pc.replace_substring_regex(digits.filter(as_point), "[, ']", ""))
+    ungrouped = pc.replace_substring_regex(digits.filter(as_comma), "[. ']", "")
+    values[as_comma] = _floats(pc.replace_substring(ungrouped, ",", "."))
+    values[is_among(cells, {"inf", "+inf", "-inf", "infinity", "-infinity", "∞"})] = np.inf
+    values[negative] *= -1
+    return Numbers(
+        values=values[places],
+        strays=np.flatnonzero((np.isnan(values) & ~missing)[places]),
+        unit=unit,
+        decimal=(mark or ".") if mark == "," or (commas & as_point).any() else None,
+        doubtful=int(unsure[places].argmax()) if unsure.any() else None,
+    )
+
+
+def commonest_decimal(samples: Iterable[Text]) -> str | None:
+    """The decimal mark of most of the cells that can be read in only one way."""
+    chunks = [chunk.cast(pa.large_string()) for sample in samples for chunk in sample.chunks]
+    if not chunks:
+        return None
+    digits, _, _ = _take_apart(pa.concat_arrays(chunks))
+    return _vote(_matches(digits, _POINT), _matches(digits, _COMMA))
+
+
+def begins_with_numbers(text: Text) -> bool:
+    """Whether the first cells are all bare numbers: a quick sign of a column of numbers."""
+    return _cast(text[:20]) is not None
+
+
+def first_padded(text: Text) -> int | None:
+    """A row near the top whose whole number has a leading zero, as codes do."""
+    padded = _matches(text[:200], r"^\s*0\d+\s*$")
+    return int(padded.argmax()) if padded.any() else None
+
+
+def looks_like_number(cells: pa.Array) -> np.ndarray:
+    """Which cells are a number in some spelling."""
+    digits, _, _ = _take_apart(cells)
+    return _matches(digits, f"{_POINT}|{_COMMA}") | is_among(cells, {"inf", "-inf", "infinity"})
+
+
+def _read_plain(text: Text, markers: Collection[str], decimal: str | None) -> Numbers | None:
+    """The quick way, for a column of bare numbers and missing cells."""
+    if decimal == ",":
+        if pc.any(pc.match_substring(text, ".")).as_py():
+            return None
+        text = pc.replace_substring(text, ",", ".")
+    values = _cast(text)
+    if values is None:
+        missing = is_among(text, NO_VALUE.union(markers))
+        values = _cast(pc.if_else(missing, None, pc.ascii_trim_whitespace(text)))
+    if values is None:
+        return None
+    return Numbers(values, np.empty(0, int), decimal="," if decimal == "," else None)
+
+
+def _groups_by_commas(text: Text) -> bool:
+    """Whether it reads like `955` and `1,360`: decimals are padded in all cells or none."""
+    grouped, bare = _matches(text, r"^[1-9]\d{0,2},\d{3}$"), _matches(text, r"^[1-9]\d\d$")
+    only_grouped = (grouped == _matches(text, ",")).all()
+    return bool(only_grouped and bare.any() and (grouped & _matches(text, "0$")).any())
+
+
+def _cast(text: Text) -> np.ndarray | None:
+    # Arrow is slow to fail on many cells, so a few are tried first.
+    with suppress(pa.ArrowInvalid):
+        _floats(text[:200])
+        return _floats(text)
+    return None
+
+
+def _floats(text: pa.Array | Text) -> np.ndarray:
+    return text.cast(pa.float64()).to_numpy(zero_copy_only=False)
+
+
+def _matches(cells: pa.Array | Text, pattern: str) -> np.ndarray:
+    return mask(pc.match_substring_regex(cells, pattern))
+
+
+def _take_apart(cells: pa.Array) -> tuple[pa.Array, np.ndarray, pa.Array]:
+    """Each cell's digits, whether it is negative, and its unit; blank where it is no number."""
+    if not pc.all(pc.string_is_ascii(cells)).as_py():
+        cells = pc.utf8_normalize(cells, "NFKC")
+        cells = pc.replace_substring(pc.replace_substring(cells, "\u2019", "'"), "\u2212", "-")
+    # Accountants bracket a negative amount, or put the sign after it.
+    cells = pc.utf8_trim(cells, " \t\r\n\0")
+    cells = pc.replace_substring_regex(cells, r"^\((.+)\)$|^(.+)-$", r"-\1\2")
+    parts = pc.extract_regex(cells, _PARTS)
+    _, currency, late_sign, digits, unit = (part.fill_null("") for part in parts.flatten())
+    negative = mask(pc.or_(pc.starts_with(cells, "-"), pc.equal(late_sign, "-")))
+    return digits, negative, pc.binary_join_element_wise(currency, unit, pa.scalar("", unit.type))
+
+
+def _commonest_unit(units: pa.Array, numeric: np.ndarray) -> str:
+    """A currency sign on any of the numbers, or the unit that most of them carry."""
+    tally = pc.value_counts(units.filter(numeric)).to_pylist()
+    for entry in sorted(tally, key=lambda entry: -entry["counts"]):
+        unit = entry["values"]
+        if unit and (2 * entry["counts"] > numeric.sum() or is_currency(unit)):
+            return unit
+    return ""
+
+
+def is_currency(unit: str) -> bool:
+    return bool(_matches(pa.array([unit]), f"^{_CURRENCY}$")[0])
+
+
+def _vote(as_point: np.ndarray, as_comma: np.ndarray) -> str | None:
+    lead = int(as_point.sum()) - int(as_comma.sum())
+    return None if lead == 0 else "." if lead > 0 else ","

@@ -1,0 +1,45 @@
+"""A trained network's weights, outputs and class probabilities, as arrays."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import nn
+
+from harness.data.encode.heads import by_head
+
+_CHUNK_ROWS = 8192
+
+
+def weights_of(network: nn.Module) -> dict[str, np.ndarray]:
+    """A copy of the parameters and buffers."""
+    return {name: value.cpu().numpy().copy() for name, value in network.state_dict().items()}
+
+
+def set_weights(network: nn.Module, weights: dict[str, np.ndarray]) -> None:
+    """Load what `weights_of` gave."""
+    network.load_state_dict({name: torch.from_numpy(value) for name, value in weights.items()})
+
+
+@torch.no_grad()
+def outputs_of(network: nn.Module, inputs: torch.Tensor) -> np.ndarray:
+    """Rows x outputs in double precision, with the network in evaluation mode."""
+    network.eval()
+    device = next(network.parameters()).device
+    # Copies, because a module may write to its inputs.
+    parts = (part.to(device, copy=True) for part in inputs.split(_CHUNK_ROWS))
+    chunks = [network(part).reshape(len(part), -1) for part in parts]
+    return torch.cat(chunks).cpu().double().numpy()
+
+
+def probabilities_of(outputs: np.ndarray, heads: Sequence[int], are_logits: bool) -> np.ndarray:
+    """Class probabilities from logits, or from outputs that were fitted to 0 and 1."""
+    parts = []
+    for head in map(torch.from_numpy, by_head(outputs, heads)):
+        binary = head.shape[1] == 1
+        chances = head.sigmoid() if binary else head.softmax(1)
+        if not are_logits:
+            # The trace of softmax keeps the classes' order where clipping would make ties.
+            chances = head.clamp(0, 1) if binary else head.clamp_min(0) + 1e-12 * chances
+        parts.append(chances if binary else chances / chances.sum(1, keepdim=True))
+    return torch.cat(parts, dim=1).numpy()

@@ -1,0 +1,1 @@
+"""Runs, and the files that hold them."""

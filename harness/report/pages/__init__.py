@@ -1,0 +1,1 @@
+"""What each report holds, as a document."""

@@ -1,0 +1,208 @@
+"""The report of one study: the answer first, and then the evidence."""
+
+from collections import Counter
+
+import pandas as pd
+
+from decision.bootstrap import MIN_REPEATS
+from harness.common.units import format_number, format_quantity
+from harness.records.run import Status
+from harness.report.charts.convergence import convergence_charts
+from harness.report.charts.intervals import interval_chart
+from harness.report.charts.tradeoffs import tradeoff_charts
+from harness.report.document import (
+    Block,
+    Bullets,
+    Cell,
+    Charts,
+    Code,
+    Columns,
+    Document,
+    Facts,
+    Paragraph,
+    Section,
+    Shares,
+    Table,
+    Tag,
+    titled,
+)
+from harness.report.pages.provenance import (
+    data_name,
+    hardware_counts,
+    problem_text,
+    repeating_section,
+    setup_section,
+)
+from harness.report.pages.verdict_blocks import (
+    matrix_and_reasons,
+    pareto_text,
+    weight_sections,
+    working_section,
+)
+from harness.report.palette import Palette, palette_of
+from harness.report.wording.explanation import Explanation, explain
+from harness.report.wording.phrases import counted, heading, listed, matrix_caption
+from harness.report.wording.recipe import commonest_tuning, training_call
+from harness.verdict.results import Results
+
+_LEAST_SHARE = 0.005
+
+
+def study_document(study: Results) -> Document:
+    verdict = study.verdict
+    words, palette = explain(verdict), palette_of(verdict.decision.matrix.algorithms)
+    answer: list[Block] = [
+        *(Paragraph(warning, "warning") for warning in warnings_of(study)),
+        Columns([_pick(study, words), _how_to_train(study)], is_card=True),
+        matrix_and_reasons(verdict, matrix_caption(verdict), words.reasons_title, words.reasons),
+    ]
+    sections = [
+        _measures(study, palette),
+        *_convergence(study, palette),
+        *_tradeoffs(study, palette),
+        *weight_sections(verdict, words, palette),
+        _runs(study, words),
+        working_section(verdict),
+        setup_section(study),
+        repeating_section(study),
+    ]
+    return Document(data_name(study), problem_text(study), answer, sections, palette)
+
+
+def warnings_of(study: Results) -> list[str]:
+    """What a reader must know before trusting the pick."""
+    return explain(study.verdict).warnings + _unfinished(study)
+
+
+def _unfinished(study: Results) -> list[str]:
+    settings = study.settings
+    repeats = study.runs["repeat"].nunique() if settings.repeats == "auto" else settings.repeats
+    if len(study.runs) >= (planned := repeats * len(settings.algorithms)):
+        return []
+    return [
+        f"This study is unfinished: {len(study.runs):,} of its {planned:,} runs are done. "
+        "Running it again with the same --out completes it."
+    ]
+
+
+def _pick(study: Results, words: Explanation) -> list[Block]:
+    blocks: list[Block] = [Paragraph(words.headline, "headline")]
+    if words.sureness:
+        blocks.append(Paragraph(words.sureness))
+    if (
+        study.pick is not None
+        and (sure := study.verdict.confidence)
+        and sure.repeats >= MIN_REPEATS
+    ):
+        ranked = sorted(sure.shares.items(), key=lambda each: (each[0] != study.pick, -each[1]))
+        shares = {name: share for name, share in ranked if share >= _LEAST_SHARE}
+        label = "Mean share of the mix" if study.decision.is_blend else "Share of wins"
+        blocks.append(Shares(shares, f"{label} when the repeats are resampled:"))
+    if words.basis:
+        blocks.append(Paragraph(" ".join(words.basis)))
+    advice = words.advice
+    if study.pick is None and study.settings.decision.limit_values():
+        advice = ["To try other limits: `trainpick decide STUDY_DIR --limit NAME=MAX`."]
+    elif study.pick is not None:
+        advice = [*advice, "To use the trained network: `trainpick predict STUDY_DIR TABLE`."]
+    return blocks + [Paragraph(line, "note", has_code=True) for line in advice]
+
+
+def _how_to_train(study: Results) -> list[Block]:
+    if study.pick is None:
+        return []
+    note = "The study standardized its data first; train does not."
+    tuned, times = commonest_tuning(study, study.pick)
+    if tuned:
+        runs = int((study.runs["algorithm"] == study.pick).sum())
+        note = f"The search chose {tuned} in {times:,} of {counted(runs, 'repeat')}. {note}"
+    call = Code(training_call(study, study.pick), "python")
+    return [Paragraph(f"To train with {study.pick}", "label"), call, Paragraph(note, "note")]
+
+
+def _measures(study: Results, palette: Palette) -> Section:
+    verdict, criteria = study.verdict, study.settings.decision.criteria
+    charts = [interval_chart(verdict, study.runs, criterion, palette) for criterion in criteria]
+    caption = "A dot is one run, and a bar is the interval that the decision uses."
+    if verdict.repeats == 1:
+        caption = "A dot is one run. With one repeat there are no intervals."
+    if study.runs["status"].isin([Status.DIVERGED, Status.MISSED]).any():
+        caption += " A cross is a run that diverged or missed its goal."
+    meanings = {
+        "epr": _error_meaning(study),
+        "atp": "wall time of one training, without loading, tuning or scoring",
+        "urv": "peak memory that one training allocates, without the data",
+    }
+    facts = [(heading(name), meanings[name]) for name in criteria if name in meanings]
+    blocks: list[Block] = [Charts(charts, caption), *([Facts(facts)] if facts else [])]
+    if len(kinds := hardware_counts(study)) > 1:
+        remark = (
+            f"The repeats ran on {len(kinds)} kinds of hardware. Times compare within a repeat, "
+            "but their intervals also hold the difference between the machines."
+        )
+        blocks.append(Paragraph(remark, "warning"))
+    return Section("The measures", blocks)
+
+
+def _error_meaning(study: Results) -> str:
+    settings, evidence = study.settings.epr, study.verdict.evidence
+    meaning, guess = "share of test rows that are misclassified", "the commonest class"
+    if settings.kind == "balanced":
+        meaning += ", averaged over the classes"
+    if study.environment["data"]["task"] == "regression":
+        meaning, guess = "squared error on the test rows, divided by their variance", "the mean"
+        if settings.tolerance is not None:
+            meaning = f"share of test rows that are missed by more than {settings.tolerance}"
+    if evidence is None or evidence.baseline_epr is None:
+        return meaning
+    return f"{meaning}; always predicting {guess} gives {format_number(evidence.baseline_epr)}"
+
+
+def _convergence(study: Results, palette: Palette) -> list[Section]:
+    selection, training = (
+        convergence_charts(study.history, column, title, palette)
+        for column, title in (("selection_error", "Selection error"), ("loss", "Training loss"))
+    )
+    caption = (
+        "A line is the median over the repeats, and its band holds their middle half. A marker is "
+        "the median time of stopping; a run that has stopped keeps its best value."
+    )
+    charts = Charts(selection + training, caption)
+    return [Section("Convergence", [charts])] if charts.charts else []
+
+
+def _tradeoffs(study: Results, palette: Palette) -> list[Section]:
+    if len(study.decision.feasible) < 2 or not (charts := tradeoff_charts(study.verdict, palette)):
+        return []
+    caption = (
+        "Filled markers are the Pareto set, and lines are the intervals. "
+        "Excluded algorithms are not drawn."
+    )
+    return [Section("Trade-offs", [Paragraph(pareto_text(study.verdict)), Charts(charts, caption)])]
+
+
+def _runs(study: Results, words: Explanation) -> Section:
+    head = ["algorithm", "stopped by", "epochs", "evaluations", "tuned most often", "tuning time"]
+    rows = [
+        _run_row(study, name, runs) for name, runs in study.runs.groupby("algorithm", sort=False)
+    ]
+    note = (
+        "Numbers are medians over the repeats. An evaluation is a pass over the training rows. "
+        "Tuning is done anew on each repeat's selection rows, and is not part of time (atp)."
+    )
+    troubles = titled("Runs in trouble", Bullets(words.failures))
+    return Section("How the runs ended", [Table(head, rows), Paragraph(note, "note"), *troubles])
+
+
+def _run_row(study: Results, name: str, runs: pd.DataFrame) -> list[Cell]:
+    endings = Counter(runs["stop_reason"].where(runs["stop_reason"] != "", runs["status"]))
+    trained = runs[~runs["status"].isin([Status.FAILED, Status.SKIPPED])]
+    medians = trained[["epochs", "evaluations", "tuning_seconds"]].astype(float).median()
+    tuned, times = commonest_tuning(study, name)
+    return [
+        Tag(name),
+        listed([f"{reason} ({count:,})" for reason, count in endings.most_common()]),
+        *("" if pd.isna(median) else f"{median:,.0f}" for median in medians.iloc[:2]),
+        f"{tuned.replace('=', ' = ')} ({times:,})" if tuned else "",
+        format_quantity(medians["tuning_seconds"], "atp") if tuned else "",
+    ]

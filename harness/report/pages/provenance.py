@@ -1,0 +1,148 @@
+"""What a study was run on, and how to run it again."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+from harness.common.filenames import CONFIG
+from harness.common.user_code import plain
+from harness.report.document import (
+    Block,
+    Bullets,
+    Code,
+    Columns,
+    Facts,
+    Fold,
+    Paragraph,
+    Section,
+    Table,
+    titled,
+)
+from harness.report.wording.phrases import counted, listed
+from harness.verdict.results import Results
+
+_MOST_COLUMNS = 40
+
+
+def data_name(study: Results) -> str:
+    """The table's file name or the built-in problem's, whichever system wrote the path."""
+    settings = study.settings
+    return re.split(r"[/\\]", settings.table or settings.dataset or "Data given in Python")[-1]
+
+
+def problem_text(study: Results) -> str:
+    """The task, the rows and the network in one sentence."""
+    data = study.environment["data"]
+    return (
+        f"{data['task'].capitalize()} of {listed(data['targets'])} on "
+        f"{counted(data['rows'], 'row')}, with {_network_text(study)} and the "
+        f"{study.settings.loss.name} loss."
+    )
+
+
+def machine_facts(study: Results) -> list[tuple[str, str]]:
+    """The hardware and the libraries."""
+    environment = study.environment
+    hardware = environment["hardware"]
+    machine = [hardware["processor"], counted(hardware["cores"], "core"), hardware["system"]]
+    return [
+        ("Machine", ", ".join(machine)),
+        ("Device", f"{hardware['device']}, {counted(environment['threads'], 'thread')} a run"),
+        ("Versions", ", ".join(f"{name} {v}" for name, v in environment["versions"].items())),
+    ]
+
+
+def hardware_counts(study: Results) -> Counter[str]:
+    """How many runs were timed on each kind of hardware."""
+    return Counter(filter(None, study.runs["hardware"]))
+
+
+def setup_section(study: Results) -> Section:
+    """The data, the settings and the machine."""
+    data = study.environment["data"]
+    timed = [f"{name} ({counted(n, 'run')})" for name, n in hardware_counts(study).items()]
+    machine = machine_facts(study) + ([("Timed on", "; ".join(timed))] if timed else [])
+    left = titled("Data and settings", Facts(_study_facts(study)))
+    right = titled("Environment", Facts(machine)) + titled("Notes", Bullets(data["notes"]))
+    folds = [_columns(data["columns"]), _algorithm_settings(study)]
+    return Section("Data and environment", [Columns([left, right]), *folds])
+
+
+def repeating_section(study: Results) -> Section:
+    """The command, and what it will and will not give again."""
+    settings = study.settings
+    blocks: list[Block] = [Code(f"trainpick run STUDY_DIR/{CONFIG}", "text")]
+    if settings.table is None and settings.dataset is None:
+        text = f"The data came from Python, so call `compare` on it again, as set in `{CONFIG}`."
+        blocks = [Paragraph(text, has_code=True)]
+    exceptions = {
+        "Times are measured anew, so a close decision may go the other way.": True,
+        "Another machine, library version or number of threads may round differently.": True,
+        "stop.max_seconds ends training by the clock, so epochs and errors may differ.": (
+            settings.stop.max_seconds is not None
+        ),
+        "repeats=auto stops when the pick is stable, so the number of repeats may differ.": (
+            settings.repeats == "auto"
+        ),
+        "Some CUDA kernels are not deterministic, so epochs and errors may differ.": (
+            settings.device != "cpu"
+        ),
+    }
+    promise = "The same seed gives the same errors, epochs and memory, with these exceptions:"
+    applying = [text for text, applies in exceptions.items() if applies]
+    return Section("Repeating it", [*blocks, Paragraph(promise), Bullets(applying)])
+
+
+def _network_text(study: Results) -> str:
+    model, network = study.settings.model, study.environment["network"]
+    shape = "-".join(map(str, [network["inputs"], *(model.hidden or ()), network["outputs"]]))
+    kind = plain(model.builder) if model.builder else f"a {shape} {model.activation} network"
+    return f"{kind} ({counted(network['parameters'], 'parameter')})"
+
+
+def _study_facts(study: Results) -> list[tuple[str, str]]:
+    settings, data = study.settings, study.environment["data"]
+    parts = ", ".join(f"{rows:,} {part}" for part, rows in data["split"].items())
+    by = f" by {settings.split.column}" if settings.split.column else ""
+    penalty = settings.regularization
+    penalized = "" if penalty.name == "none" else f" + {penalty.weight:g} times {penalty.name}"
+    objective = study.environment["network"]["objective"].replace("_", " ")
+    return [
+        ("Data", f"{data_name(study)}, hash {data['hash'][:12]}"),
+        ("Rows", f"{parts} ({settings.split.method} split{by})"),
+        ("Network", f"{_network_text(study)}, {settings.dtype}, {objective} gradients"),
+        ("Loss", settings.loss.name + penalized),
+        ("Stopping", _assignments(settings.stop.model_dump(exclude_none=True))),
+        ("Seed", f"{settings.seed}; in a repeat, all algorithms share rows and starting weights"),
+    ]
+
+
+def _columns(columns: list[dict[str, Any]]) -> Fold:
+    """Of a wide table, the columns that have most to tell."""
+
+    def is_ordinary(column: dict[str, Any]) -> bool:
+        return column["role"] == "numeric" and not column["missing"] and not column["detail"]
+
+    telling = sorted(columns, key=lambda column: (column["role"] != "target", is_ordinary(column)))
+    rows = [
+        [str(column["name"]), column["role"], f"{column['missing']:,}", column["detail"]]
+        for column in telling[:_MOST_COLUMNS]
+    ]
+    blocks: list[Block] = [Table(["column", "role", "missing", "detail"], rows)]
+    if (rest := len(columns) - len(rows)) > 0:
+        blocks.append(Paragraph(f"And {rest:,} more, in environment.json.", "note"))
+    return Fold(f"The {counted(len(columns), 'column')}", blocks)
+
+
+def _algorithm_settings(study: Results) -> Fold:
+    described = study.environment["identity"]["algorithm"]
+    names = study.decision.matrix.algorithms
+    entries = [(name, _assignments(described.get(name, {}))) for name in names]
+    return Fold("Each algorithm's settings", [Facts(entries)])
+
+
+def _assignments(values: Mapping[str, Any]) -> str:
+    return ", ".join(
+        str(value) if key == "_target_" else f"{key}={value}" for key, value in values.items()
+    )

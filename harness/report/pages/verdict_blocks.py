@@ -1,0 +1,111 @@
+"""The parts of a report that tell of a verdict, on one study or across several."""
+
+from decision import working
+from harness.common.units import format_number
+from harness.report.charts.triangle import triangle_charts
+from harness.report.document import (
+    Block,
+    Bullets,
+    Cell,
+    Charts,
+    Columns,
+    Facts,
+    Fold,
+    Paragraph,
+    Section,
+    Table,
+    Tag,
+    titled,
+)
+from harness.report.palette import Palette
+from harness.report.wording.explanation import Explanation
+from harness.report.wording.phrases import (
+    cell_text,
+    heading,
+    listed,
+    percent,
+    plain_name,
+    step_rows,
+)
+from harness.settings.decision import DecisionSettings
+from harness.verdict.judge import Verdict
+
+
+def matrix_table(verdict: Verdict) -> Table:
+    """The intervals and the scores, with the winners marked."""
+    decision = verdict.decision
+    criteria, scores = decision.matrix.criteria, decision.scores or {}
+    head = ["algorithm", *map(heading, criteria), *(["score"] if scores else [])]
+    rows = []
+    for name in decision.matrix.algorithms:
+        row: list[Cell] = [Tag(name), *(cell_text(verdict, name, each) for each in criteria)]
+        if scores:
+            row.append(format_number(scores[name]) if name in scores else "excluded")
+        rows.append(row)
+    return Table(head, rows, marked=decision.winners)
+
+
+def matrix_and_reasons(
+    verdict: Verdict, caption: str, title: str, reasons: dict[str, str]
+) -> Columns:
+    """The numbers, and beside them why each other algorithm lost."""
+    scores = " A lower score is better." if verdict.decision.scores else ""
+    table, note = matrix_table(verdict), Paragraph(f"{caption}.{scores}", "note")
+    numbers: list[Block] = [Paragraph("What was measured", "label"), table, note]
+    why = titled(title, Facts([(Tag(name), reason) for name, reason in reasons.items()]))
+    return Columns([numbers + why] if table.is_wide else [numbers, why])
+
+
+def weight_sections(verdict: Verdict, words: Explanation, palette: Palette) -> list[Section]:
+    """What other weights would pick; nothing if there was no choice to make."""
+    decision, found = verdict.decision, verdict.sensitivity
+    if len(decision.feasible) < 2 or len(decision.matrix.criteria) < 2:
+        return []
+    ranges = decision.preferences.ranges
+    marks = "the least favourable weights" if decision.status == "mixed" else "the weights used"
+    if ranges is not None and not ranges.are_points:
+        marks += ", and the dashed outline holds the ranges that were given"
+    caption = f"The nearer a corner, the more its criterion counts. The dot is {marks}."
+    triangle = triangle_charts(verdict, palette)
+    ranked = sorted(found.areas, key=lambda name: -found.areas[name])
+    areas = Table(
+        ["algorithm", "share of all possible weights at which it wins"],
+        [[Tag(name), percent(found.areas[name])] for name in ranked if found.areas[name]],
+    )
+    told = [*titled("What would change the pick", Bullets(words.remarks)), areas]
+    drawn = [Charts(triangle, caption)] if triangle else []
+    return [Section("Other weights", [Columns([drawn, told])])]
+
+
+def best_title(criterion: str, settings: DecisionSettings) -> str:
+    """Such as `least time`."""
+    return (
+        f"{'most' if criterion in settings.larger_is_better else 'least'} {plain_name(criterion)}"
+    )
+
+
+def pareto_text(verdict: Verdict) -> str:
+    """Who is in the Pareto set, and who is not."""
+    found = verdict.sensitivity
+    text = (
+        f"The Pareto set is {listed(found.pareto, most=20)}: to improve on any of them in "
+        "one criterion, you must give up something in another."
+    )
+    if beaten := list(found.dominated_by):
+        text += f" No weights would pick {listed(beaten, most=20, word='or')}."
+    return text
+
+
+def working_section(verdict: Verdict) -> Section:
+    """Each step of the decision, with its numbers."""
+    source = (
+        "The numbers in round brackets are the equations of V. Romanuke, “Decisions on selecting "
+        "the training algorithm of the neural network with a set of its being controlled "
+        "parameters”."
+    )
+    blocks: list[Block] = [Paragraph(source, "note")]
+    for number, step in enumerate(working(verdict.decision), start=1):
+        rows = step_rows(step, verdict)
+        tables = [Table(rows[0], rows[1:])] if rows else []
+        blocks.append(Fold(f"{number}. {step.heading}", [Paragraph(step.text), *tables]))
+    return Section("The working", blocks)

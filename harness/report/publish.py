@@ -1,0 +1,62 @@
+"""A study's reports. They follow from the stored study alone, so they are the same every time."""
+
+from pathlib import Path
+
+from harness.common.errors import InputError
+from harness.common.filenames import HTML, LATEX, MARKDOWN
+from harness.common.files import write_whole
+from harness.report.document import Document, one_line
+from harness.report.formats.latex import latex
+from harness.report.formats.markdown import markdown
+from harness.report.formats.webpage import render, webpage
+from harness.report.pages.one_study import study_document
+from harness.report.pages.verdict_blocks import matrix_table
+from harness.report.palette import palette_of
+from harness.report.wording.explanation import explain
+from harness.report.wording.phrases import matrix_caption
+from harness.verdict.results import Results
+
+
+def write_reports(study: Results, folder: Path | None = None) -> None:
+    """Write the two pages and the matrix as LaTeX, by default into the study's own folder."""
+    if (folder := folder or study.folder) is None:
+        raise InputError("this study has no folder, so name one for its report")
+    write_pages(study_document(study), folder)
+    write_whole(folder / LATEX, latex(matrix_table(study.verdict), matrix_caption(study.verdict)))
+
+
+def write_pages(document: Document, folder: Path) -> None:
+    """Write a document as HTML and as Markdown."""
+    folder.mkdir(parents=True, exist_ok=True)
+    write_whole(folder / HTML, webpage(document))
+    write_whole(folder / MARKDOWN, markdown(document))
+
+
+def html_fragment(study: Results) -> str:
+    """The pick and the matrix, for a notebook."""
+    verdict = study.verdict
+    return render(
+        "fragment.html",
+        words=explain(verdict),
+        table=matrix_table(verdict),
+        caption=matrix_caption(verdict),
+        palette=palette_of(verdict.decision.matrix.algorithms),
+    )
+
+
+def text_summary(study: Results) -> str:
+    """The matrix and the pick, as plain text."""
+    words, table = explain(study.verdict), matrix_table(study.verdict)
+    rows = [list(map(str, row)) for row in (table.head, *table.rows)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = [
+        *(f"Warning: {warning}" for warning in words.warnings),
+        matrix_caption(study.verdict),
+        *(
+            ("* " if row[0] in table.marked else "  ") + "  ".join(map(str.ljust, row, widths))
+            for row in rows
+        ),
+        words.headline,
+        *filter(None, [words.sureness, *words.basis, *words.failures]),
+    ]
+    return "\n".join(one_line(line).rstrip() for line in lines)

@@ -1,0 +1,56 @@
+"""The loss as a user states it: an error term and a regularization term. Imports no torch."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+
+from harness.common.errors import InputError, unknown
+from harness.common.schema import Schema
+
+LOSSES = ("sse", "mse", "nse", "weighted", "minkowski", "cross_entropy")
+
+
+class Loss(Schema):
+    """An error term.
+
+    `p` is the Minkowski exponent. `weights` gives `weighted` a weight for each class, in the
+    classes' order; by default all classes count equally. `heads` splits the outputs among several
+    classification targets, a two-class target having one. In a study, `auto` suits the task.
+    """
+
+    name: str
+    p: Annotated[float, Field(ge=1, le=2)] = 1.5
+    weights: list[PositiveFloat] | None = None
+    heads: list[PositiveInt] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_name(cls, given: Any) -> Any:
+        given = {"name": given} if isinstance(given, str) else given
+        if not isinstance(given, Mapping | Loss):
+            raise InputError(f"give one of {', '.join(LOSSES)}, not {type(given).__name__}")
+        if isinstance(given, dict) and "name" in given:
+            if given["name"] not in (*LOSSES, "auto"):
+                raise unknown("loss", str(given["name"]), LOSSES)
+            for setting, owner in (("p", "minkowski"), ("weights", "weighted")):
+                unset = cls.model_fields[setting].default
+                if given.get(setting, unset) != unset and given["name"] != owner:
+                    raise InputError(f"{setting} belongs to the {owner} loss only")
+        return given
+
+
+class Regularization(Schema):
+    """`weight` times the sum of |parameter| (l1) or of parameter^2 (l2), biases included."""
+
+    name: Literal["none", "l1", "l2"]
+    weight: Annotated[float, Field(ge=0)] = 1e-4
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_shorthand(cls, given: Any) -> Any:
+        if given is None or isinstance(given, str):
+            return {"name": given or "none"}
+        if isinstance(given, tuple):
+            return dict(zip(("name", "weight"), given, strict=True))
+        return given

@@ -1,0 +1,1 @@
+"""From runs to a matrix, a decision and its confidence."""

@@ -1,0 +1,116 @@
+"""What a study's runs say: paired samples under the rules for failures, and the counts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from decision import Samples
+from harness.common.errors import InputError, unknown
+from harness.records.run import COLUMNS, Status
+from harness.settings.decision import FAILURE_RATE, DecisionSettings
+
+# A diverged run is scored with its best finite weights, so these measures of it stand.
+_QUALITIES = ("epr", "loss", "selection_error", FAILURE_RATE)
+_SCORED = (Status.OK, Status.DIVERGED)
+
+
+@dataclass(frozen=True)
+class Tally:
+    """How one algorithm's runs ended."""
+
+    statuses: dict[str, int]  # every status, zeros included
+    messages: dict[str, int]  # each distinct error message, and how often it came
+
+    @property
+    def runs(self) -> int:
+        return sum(self.statuses.values())
+
+    @property
+    def troubles(self) -> dict[str, int]:
+        """The counts that are neither zero nor of healthy runs."""
+        return {status: n for status, n in self.statuses.items() if n and status != Status.OK}
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """Only the repeats that every algorithm has are sampled, but every run is tallied."""
+
+    samples: Samples
+    tallies: dict[str, Tally]  # in order of first appearance
+    unpaired_runs: int
+    baseline_epr: float | None
+    median_epr: dict[str, float]
+
+
+def gather(runs: pd.DataFrame, settings: DecisionSettings) -> Evidence:
+    """Sort the rows of runs.csv into evidence."""
+    settings.require_measures(name for name in runs.columns if name not in COLUMNS)
+    runs = runs.astype({"algorithm": str, "status": str})
+    _refuse_faulty(runs)
+    algorithms = runs["algorithm"].unique().tolist()
+    paired = runs[runs.groupby("repeat")["algorithm"].transform("size") == len(algorithms)]
+    if paired.empty:
+        raise InputError("no repeat has been run by every algorithm yet: resume the study")
+    cells = pd.MultiIndex.from_product([algorithms, sorted(paired["repeat"].unique())])
+    ordered = paired.set_index(["algorithm", "repeat"]).loc[cells]
+    scored = paired[paired["status"].isin(_SCORED)].reindex(columns=COLUMNS)
+    baseline = scored["baseline_epr"].astype(float).median() if len(scored) else np.nan
+    return Evidence(
+        samples=_samples(ordered, len(algorithms), settings),
+        tallies={name: _tally(own) for name, own in runs.groupby("algorithm", sort=False)},
+        unpaired_runs=len(runs) - len(paired),
+        baseline_epr=float(baseline) if np.isfinite(baseline) else None,
+        median_epr=scored["epr"].astype(float).groupby(scored["algorithm"]).median().to_dict(),
+    )
+
+
+def _refuse_faulty(runs: pd.DataFrame) -> None:
+    if runs.empty:
+        raise InputError("the study has no finished runs to decide on")
+    for status in set(runs["status"]) - set(Status):
+        raise unknown("run status", str(status), map(str, Status))
+    for run in runs[runs.duplicated(["algorithm", "repeat"])].itertuples():
+        raise InputError(f"repeat {run.repeat} of {run.algorithm!r} is recorded more than once")
+
+
+def _samples(ordered: pd.DataFrame, algorithms: int, settings: DecisionSettings) -> Samples:
+    """`ordered` holds every repeat of the first algorithm, then of the second, and so on."""
+    criteria = settings.criteria
+    values = np.array([_costs(ordered, criterion, settings) for criterion in criteria])
+    diverged = (ordered["status"] == Status.DIVERGED).to_numpy()
+    cut_short = np.outer([criterion not in _QUALITIES for criterion in criteria], diverged)
+    values[np.isnan(values) & ~cut_short] = np.inf
+    if (values < 0).any():
+        criterion = criteria[(values < 0).any(axis=1).argmax()]
+        raise InputError(f"{criterion!r} has negative values, so it cannot be a criterion")
+
+    def by_algorithm(cells: np.ndarray) -> np.ndarray:
+        return cells.reshape(len(criteria), algorithms, -1).swapaxes(0, 1)
+
+    rates = (criteria.index(FAILURE_RATE),) if FAILURE_RATE in criteria else ()
+    return Samples(
+        by_algorithm(values), settings.interval, settings.coverage, by_algorithm(cut_short), rates
+    )
+
+
+def _costs(runs: pd.DataFrame, criterion: str, settings: DecisionSettings) -> np.ndarray:
+    """One criterion of every run, smaller being better; NaN if the run was not scored."""
+    if criterion == FAILURE_RATE:
+        return (runs["status"] != Status.OK).to_numpy(dtype=float)
+    try:
+        values = runs[criterion].where(runs["status"].isin(_SCORED)).astype(float).to_numpy()
+    except (KeyError, TypeError, ValueError):
+        raise InputError(f"the runs have no numeric column {criterion!r}") from None
+    conversion = settings.conversions().get(criterion)
+    return conversion.to_cost(values) if conversion else values
+
+
+def _tally(runs: pd.DataFrame) -> Tally:
+    counts = runs["status"].value_counts()
+    troubled = runs[runs["status"] != Status.OK]
+    messages = troubled.get("message", pd.Series()).dropna().astype(str)
+    return Tally(
+        statuses={str(status): int(counts.get(status, 0)) for status in Status},
+        messages=messages[messages != ""].value_counts(sort=False).to_dict(),
+    )
