@@ -8,7 +8,7 @@ from harness.common.errors import InputError
 from harness.data.columns.column import Column
 from harness.data.table import Table
 from harness.data.values.cells import counted, fold, shown
-from harness.settings.data import SplitOptions
+from harness.settings.split import SplitOptions
 
 TRAINING, SELECTION, TEST = range(3)
 _PART_NAMES = ("training", "selection", "test")

@@ -1,13 +1,12 @@
-"""The `data` and `split` settings."""
+"""The `data` settings."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 from pydantic import (
     BeforeValidator,
     Field,
     PositiveInt,
     field_validator,
-    model_validator,
 )
 
 from harness.common.schema import Schema
@@ -24,7 +23,6 @@ def _as_words(given: Any) -> tuple[str, ...]:
 
 
 Words = Annotated[tuple[str, ...], BeforeValidator(_as_words)]
-Fraction = Annotated[float, Field(gt=0, lt=1)]
 
 
 class DataOptions(Schema):
@@ -72,22 +70,3 @@ class DataOptions(Schema):
 
 
 AUTO = DataOptions()
-
-
-class SplitOptions(Schema):
-    """How rows are divided into training, selection and test rows."""
-
-    method: Literal["random", "time", "group", "given"]
-    column: str | None = None
-    selection: Fraction
-    test: Fraction
-
-    @model_validator(mode="after")
-    def _is_possible(self) -> Self:
-        if self.selection + self.test >= 1:
-            raise ValueError("selection and test together must be below 1, to leave training rows")
-        if self.method in ("group", "given") and self.column is None:
-            raise ValueError(f"split={self.method} needs split.column=NAME")
-        if self.method == "random" and self.column is not None:
-            raise ValueError("split.column needs split=time, split=group or split=given")
-        return self

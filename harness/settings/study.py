@@ -11,7 +11,7 @@ from harness.common.errors import InputError
 from harness.common.schema import Schema
 from harness.common.user_code import plain
 from harness.records.run import COLUMNS
-from harness.settings.data import DataOptions, SplitOptions
+from harness.settings.data import DataOptions
 from harness.settings.decision import DecisionSettings
 from harness.settings.defaults import merged, option, study_defaults
 from harness.settings.groups import (
@@ -23,6 +23,7 @@ from harness.settings.groups import (
     TuningSettings,
 )
 from harness.settings.loss import Loss, Regularization
+from harness.settings.split import SplitOptions
 from harness.settings.stop import Stop
 
 MOST_REPEATS, MOST_ALGORITHMS = 100_000, 200

@@ -6,7 +6,8 @@ import yaml
 from harness.common.errors import InputError
 from harness.data.split import reserved_columns, split_rows
 from harness.data.table import load_table
-from harness.settings.data import DataOptions, SplitOptions
+from harness.settings.data import DataOptions
+from harness.settings.split import SplitOptions
 from support import ROOT
 
 DEFAULTS = yaml.safe_load((ROOT / "conf/split/random.yaml").read_text())
