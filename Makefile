@@ -2,13 +2,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint benchmark
+.PHONY: run test quick lint benchmark
 
 run: .venv/.ready
 	$(BIN)/trainpick run $(ARGS)
 
 test: .venv/.ready lint
 	$(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
+
+quick: .venv/.ready
+	$(BIN)/pytest -n 2 -m "not slow" $(ARGS)
 
 lint: .venv/.ready
 	$(BIN)/ruff check .
