@@ -10,7 +10,7 @@ from torch import nn
 from harness.algorithms.base import Algorithm
 from harness.common.errors import InputError
 from harness.common.schema import Schema
-from harness.settings.defaults import merged
+from harness.settings.defaults import merged, nested
 from harness.settings.loss import Regularization
 from harness.settings.study import Settings
 from harness.study.conduct import conduct
@@ -65,7 +65,7 @@ def compare(
     if isinstance(algorithms, Mapping):
         given["algorithm"] = {name: _definition(each) for name, each in algorithms.items()}
     for key, value in settings.items():
-        given = merged(given, _nested(_SHORTHANDS.get(key, key), value))
+        given = merged(given, _as_setting(_SHORTHANDS.get(key, key), value))
     plan = Plan.of(Settings.of(given), table)
     return conduct(plan, None if out is None else Path(out), Progress(progress))
 
@@ -84,13 +84,11 @@ def _definition(algorithm: Any) -> Mapping[str, Any]:
     return algorithm if isinstance(algorithm, Mapping) else {"_target_": algorithm}
 
 
-def _nested(key: str, value: Any) -> dict[str, Any]:
+def _as_setting(key: str, value: Any) -> dict[str, Any]:
     if key == "regularization":
         value = Regularization.checked(value, key)
     if isinstance(value, Schema):
         value = value.model_dump()  # whole, so that what a `Stop` leaves out is off
     if key in _NAMED and isinstance(value, str):
         value = {_NAMED[key]: value}
-    for part in reversed(key.split(".")):
-        value = {part: value}
-    return value
+    return nested(key, value)

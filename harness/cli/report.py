@@ -53,7 +53,7 @@ def _parser() -> Parser:
 
 
 def _report_across(given: list[Path], out: Path | None) -> Path:
-    from harness.cli.run import new_folder
+    from harness.cli.conducting import new_folder
     from harness.report.pages.across import suite_document
     from harness.report.pages.suite import Suite
     from harness.report.publish import write_pages
@@ -92,7 +92,6 @@ def _judged(folder: Path) -> "Study":
 
 
 def _is_study(folder: Path) -> bool:
-
     return (folder / ENVIRONMENT).is_file()
 
 

@@ -1,17 +1,11 @@
 """`trainpick run`: the command's own arguments, then Hydra, then the study."""
 
-import shlex
-import sys
-from collections.abc import Mapping
-from datetime import datetime
-from itertools import count
+import re
+from argparse import SUPPRESS
 from pathlib import Path
-from typing import Any
 
 from harness.cli.arguments import Parser
-from harness.cli.main import NONE_FEASIBLE
-from harness.common.errors import SubmittedError
-from harness.common.filenames import DESCRIPTION, HTML
+from harness.common.errors import InputError, unknown
 
 _EPILOG = """\
 examples:
@@ -22,60 +16,24 @@ examples:
   trainpick run STUDY_DIR repeats=20         go on with a study
   trainpick run STUDY_DIR/config.yaml        do a study again, in a new folder
 
-`trainpick run --cfg job` lists every setting. Hydra's other flags work too: see --hydra-help.
+`trainpick run --cfg job` lists every setting.
 """
-_RUNS = Path("results", "runs")
+_INFO = ("all", "config", "defaults", "defaults-tree", "plugins", "searchpath")
 
 
 def main(arguments: list[str]) -> int:
     """Run one study, or a sweep of them."""
-    options, hydra_flags = _parser().parse_known_intermixed_args(arguments)
+    parser = _parser()
+    options, strange = parser.parse_known_intermixed_args(arguments)
+    from harness.settings.defaults import study_defaults
+
+    for flag in (word.partition("=")[0] for word in strange):
+        if (key := flag.lstrip("-")).partition(".")[0] in study_defaults():
+            raise InputError(f"{key} is a setting: write {key}=VALUE, without dashes")
+        raise unknown("option", flag, re.findall(r"--[\w-]+", parser.format_help()))
     from harness.cli.composing import compose_and_run
 
-    return compose_and_run(options, hydra_flags)
-
-
-def run_study(given: Mapping[str, Any], out: Path | None) -> tuple[int, str]:
-    """Conduct a study and print its verdict; returns the exit status and the outcome in brief."""
-    from harness.settings.study import Settings
-
-    settings = Settings.of(given)
-    from harness.report.formats.terminal import print_verdict
-    from harness.report.wording.explanation import explain
-    from harness.study.conduct import conduct
-    from harness.study.plan import Plan
-    from harness.study.progress import Progress
-
-    plan = Plan.of(settings)
-    folder = out or new_folder(Path(settings.table or settings.dataset or "").stem)
-    resume = shlex.join(["trainpick", "run", str(folder)])
-    try:
-        study = conduct(plan, folder, Progress(shown=True))
-    except SubmittedError as submitted:
-        print(f"{submitted} To collect the results: {resume}")
-        return 0, str(submitted)
-    except KeyboardInterrupt:
-        print(f"The finished runs are stored. To go on: {resume}", file=sys.stderr)
-        raise
-    print_verdict(study.verdict)
-    if study.pick is None and (folder / DESCRIPTION).exists():
-        print("\nThe model of the earlier pick is kept. To lift a limit, set it to null.")
-    print(f"\nStudy:  {folder}\nReport: {folder / HTML}", flush=True)
-    return NONE_FEASIBLE if study.pick is None else 0, explain(study.verdict).headline
-
-
-def new_folder(name: str) -> Path:
-    """A folder under results/runs that no other process can have taken."""
-    stem = f"{datetime.now():%Y-%m-%d_%H-%M-%S}_{name[:60]}"
-    _RUNS.mkdir(parents=True, exist_ok=True)
-    for attempt in count(1):
-        folder = _RUNS / (stem if attempt == 1 else f"{stem}_{attempt}")
-        try:
-            folder.mkdir()
-        except FileExistsError:
-            continue
-        break
-    return folder
+    return compose_and_run(options)
 
 
 def _parser() -> Parser:
@@ -90,5 +48,9 @@ def _parser() -> Parser:
     add("-cn", "--config-name", metavar="NAME", help="a primary configuration in that folder")
     add("-c", "--cfg", choices=["job", "hydra", "all"], help="show the settings, and do not run")
     add("-p", "--package", metavar="KEY", help="with --cfg, show only this part")
-    add("-i", "--info", nargs="?", const="all", metavar="PART", help="show how Hydra composes them")
+    add("--resolve", action="store_true", help="with --cfg, resolve interpolations")
+    add("-i", "--info", nargs="?", const="all", choices=_INFO, help="show how Hydra composes them")
+    add("--hydra-help", action="store_true", help="show Hydra's own help")
+    add("-sc", "--shell-completion", action="store_true", help="install Hydra's tab completion")
+    add("-r", "--run", action="store_true", help=SUPPRESS)  # Hydra's word for the default
     return parser

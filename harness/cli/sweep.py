@@ -10,7 +10,6 @@ import shutil
 import sys
 import threading
 import traceback
-from collections.abc import Callable
 from contextlib import nullcontext
 from hashlib import sha256
 from pathlib import Path
@@ -20,9 +19,11 @@ from uuid import uuid4
 from filelock import FileLock
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
+from omegaconf import DictConfig
 
+from harness.cli.conducting import new_folder, run_study
 from harness.cli.main import BAD_INPUT, NONE_FEASIBLE
-from harness.cli.run import new_folder
+from harness.cli.request import Request
 from harness.common.errors import InputError
 from harness.common.files import write_whole
 
@@ -32,15 +33,11 @@ _CRASHED = 1
 class Sweep:
     """While entered, prints what the jobs report."""
 
-    def __init__(self, out: Path | None, overrides: list[str]) -> None:
-        self._folder, self._overrides = out and out.resolve(), overrides
-        self._reports = f".reports-{uuid4().hex}"
+    def __init__(self, request: Request) -> None:
+        self._request = request
+        self.folder = (request.out or new_folder("sweep")).resolve()
+        self._reports = self.folder / f".reports-{uuid4().hex}"
         self._statuses: dict[Path, int] = {}
-
-    def folder_name(self) -> str:
-        """The sweep's folder, made when Hydra first asks for it."""
-        self._folder = self._folder or new_folder("sweep").resolve()
-        return str(self._folder)
 
     @property
     def status(self) -> int:
@@ -48,23 +45,22 @@ class Sweep:
         statuses = set(self._statuses.values())
         return next((each for each in (_CRASHED, BAD_INPUT, NONE_FEASIBLE) if each in statuses), 0)
 
-    def run_job(self, study: Callable[[Path], tuple[int, str]]) -> None:
+    def run_job(self, config: DictConfig) -> None:
         """Run the current job's study in its own folder. Its failure stops no other job."""
-        assert self._folder is not None
         name = self._job_name()
         print(f"\n== {name}", flush=True)
         # Jobs that share this machine take turns, or they would slow each other's timed runs.
-        turn = nullcontext() if "SLURM_JOB_ID" in os.environ else FileLock(self._folder / ".lock")
+        turn = nullcontext() if "SLURM_JOB_ID" in os.environ else FileLock(self.folder / ".lock")
         try:
             with turn:
-                status, line = study(self._folder / name)
+                status, line = run_study(self._request.settings(config), self.folder / name)
         except (InputError, OSError) as error:
             status, line = BAD_INPUT, f"failed: {error}"
         except Exception as error:
             traceback.print_exc()
             status, line = _CRASHED, f"failed: {type(error).__name__}: {error}"
-        (self._folder / self._reports).mkdir(exist_ok=True)
-        report = self._folder / self._reports / f"{HydraConfig.get().job.num}.json"
+        self._reports.mkdir(exist_ok=True)
+        report = self._reports / f"{HydraConfig.get().job.num}.json"
         write_whole(report, json.dumps([status, f"{name}: {line}"]))
         if hasattr(self, "_watcher"):
             self._tell()  # in this process, so before the next job's messages
@@ -79,9 +75,9 @@ class Sweep:
         self._over.set()
         self._watcher.join()
         self._tell()
-        if self._statuses and self._folder:
-            shutil.rmtree(self._folder / self._reports)
-            print(f"\nSweep: {self._folder}")
+        if self._statuses:
+            shutil.rmtree(self._reports)
+            print(f"\nSweep: {self.folder}")
 
     def __getstate__(self) -> dict[str, Any]:
         return {
@@ -96,8 +92,7 @@ class Sweep:
 
     def _tell(self) -> None:
         with self._telling:
-            reports = (self._folder / self._reports).glob("*.json") if self._folder else ()
-            for report in sorted(set(reports) - self._statuses.keys()):
+            for report in sorted(set(self._reports.glob("*.json")) - self._statuses.keys()):
                 self._statuses[report], line = json.loads(report.read_text())
                 print(line, file=sys.stderr, flush=True)
 
@@ -105,7 +100,7 @@ class Sweep:
         """The swept values, so that a job finds its folder again however the sweep has grown."""
         config, parser = HydraConfig.get(), OverridesParser.create()
         asked = [f"{key}={value}" for key, value in (config.sweeper.get("params") or {}).items()]
-        parsed = parser.parse_overrides([*asked, *self._overrides])
+        parsed = parser.parse_overrides([*asked, *self._request.overrides])
         swept = {each.key_or_group for each in parsed if each.is_sweep_override()}
         own = parser.parse_overrides(list(config.overrides.task))
         values = [each.input_line or "" for each in own if each.key_or_group in swept]

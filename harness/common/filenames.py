@@ -5,6 +5,7 @@ RUNS, HISTORY, RUN_FILES, CLUSTER = "runs.csv", "history.csv", "runs", "cluster"
 MATRIX, DECISION = "matrix.csv", "decision.json"
 HTML, MARKDOWN, LATEX = "report.html", "report.md", "matrix.tex"
 DESCRIPTION, WEIGHTS = "model.json", "model.safetensors"
+SWEEP = "multirun.yaml"  # Hydra's, in a sweep's folder
 CLUSTER_JOB, CLUSTER_PLAN = "job.json", "plan.pickle"  # in CLUSTER, until the runs are collected
 
 CONCLUSIONS = (MATRIX, DECISION, HTML, MARKDOWN, LATEX)

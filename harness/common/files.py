@@ -33,12 +33,16 @@ def read_versioned(path: Path, newest_format: int) -> dict[str, Any]:
     """A JSON file of ours, unless it is damaged or in a format from a later release."""
     try:
         content = json.loads(path.read_bytes())
-        is_readable = content["format"] <= newest_format
-    except (ValueError, KeyError, TypeError):
+        require_readable(path, content["format"], newest_format)
+    except (json.JSONDecodeError, UnicodeError, KeyError, TypeError):
         raise InputError(f"{path} is damaged, or is not trainpick's") from None
-    if not is_readable:
-        raise InputError(f"{path} was written by a later trainpick; upgrade to read it")
     return content
+
+
+def require_readable(path: Path, stored_format: int, newest_format: int) -> None:
+    """Refuse a file in the format of a later release."""
+    if stored_format > newest_format:
+        raise InputError(f"{path} was written by a later trainpick; upgrade to read it")
 
 
 def csv_text(frame: pd.DataFrame, header: bool = True) -> str:

@@ -1,6 +1,6 @@
 """What is recorded of one run: a row of runs.csv."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import MISSING, dataclass, field, fields
 from enum import StrEnum
 from math import nan
 from typing import Any, NamedTuple
@@ -70,4 +70,6 @@ class Outcome(NamedTuple):
 
 COLUMNS = tuple(column.name for column in fields(Run) if column.name != "measures")
 TEXT_COLUMNS = tuple(column.name for column in fields(Run) if column.type in (str, Status))
+# What a column holds in a study that was stored before it existed.
+DEFAULTS = {each.name: each.default for each in fields(Run) if each.default is not MISSING}
 HISTORY_COLUMNS = ("algorithm", "repeat", "epoch", "seconds", "loss", "selection_error")

@@ -34,12 +34,22 @@ def algorithm_definitions() -> dict[str, dict[str, Any]]:
 
 
 def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """`base` with `changes` laid over it, section by section."""
+    """`base` with `changes` laid over it, section by section.
+
+    OmegaConf cannot do this for users' values: it would take `${` and `???` in their text for its
+    own syntax, and turn their classes and objects into configurations.
+    """
     result = dict(base)
     for key, value in changes.items():
         both = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
         result[key] = merged(base[key], value) if both else value
     return result
+
+
+def nested(key: str, value: Any) -> dict[str, Any]:
+    """A dotted key and its value as sections."""
+    section, dot, rest = key.partition(".")
+    return {section: nested(rest, value) if dot else value}
 
 
 @cache

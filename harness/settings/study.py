@@ -68,8 +68,6 @@ class Settings(Schema):
         cluster = given.get("cluster")
         if isinstance(cluster, Mapping) and cluster.get("name") == "slurm":
             defaults["cluster"] = option("cluster", "slurm")
-        elif isinstance(cluster, Mapping) and (extra := cluster.keys() - {"name"}):
-            raise InputError(f"cluster.{extra.pop()} needs cluster=slurm")
         return cls.checked(merged(defaults, given))
 
     def plain(self) -> dict[str, Any]:
@@ -84,6 +82,13 @@ class Settings(Schema):
     @classmethod
     def _one_name_is_a_list(cls, given: Any) -> Any:
         return [] if given is None else [given] if isinstance(given, str | int) else given
+
+    @field_validator("cluster", mode="before")
+    @classmethod
+    def _options_need_a_cluster(cls, given: Any) -> Any:
+        if isinstance(given, Mapping) and given.get("name") == "local" and len(given) > 1:
+            raise InputError(f"{min(given.keys() - {'name'})} needs cluster=slurm")
+        return given
 
     @field_validator("repeats", mode="plain")
     @classmethod

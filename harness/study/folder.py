@@ -27,10 +27,12 @@ from harness.common.machine import processor_name, usable_cores
 from harness.records.ledger import history_frame, runs_frame
 from harness.records.run import COLUMNS, Outcome
 from harness.report.publish import write_reports
+from harness.settings.migration import FORMAT
+from harness.study.config_file import settings_text
 from harness.study.identity import identity_of, require_same
 from harness.study.plan import Plan
 from harness.study.runners.local import SCRATCH_PREFIX
-from harness.study.stored import FORMAT, Study, settings_text
+from harness.study.stored import Study
 
 _LIBRARIES = ("trainpick", "torch", "numpy", "scipy", "pandas", "scikit-learn", "hydra-core")
 
@@ -78,12 +80,9 @@ class Folder:
             raise InputError(f"{path} is a file; --out needs a folder")
         _check_ours(path)
         path.mkdir(parents=True, exist_ok=True)
-        try:
-            with FileLock(path / ".lock", blocking=False):
-                _begin(path, plan, environment)
-                yield cls(path, plan)
-        except Timeout:
-            raise InputError(f"{path} is in use by another trainpick process") from None
+        with held(path):
+            _begin(path, plan, environment)
+            yield cls(path, plan)
 
     def withdraw_conclusions(self) -> None:
         """Remove what further runs will outdate. A model stays until there is another."""
@@ -103,11 +102,33 @@ class Folder:
 
     def conclude(self, study: Study) -> None:
         """Write the matrix, the decision, the model and the report."""
-        write_whole(self.path / MATRIX, csv_text(study.matrix.reset_index()))
-        write_whole(self.path / DECISION, json.dumps(study.verdict.to_dict(), indent=2) + "\n")
         if study.pick is not None:
             study.model.save(self.path)
-        write_reports(study)
+        write_conclusions(study)
+
+
+@contextmanager
+def held(path: Path) -> Iterator[None]:
+    """Keep other processes out of a study's folder."""
+    try:
+        with FileLock(path / ".lock", blocking=False):
+            yield
+    except Timeout:
+        raise InputError(f"{path} is in use by another trainpick process") from None
+
+
+def is_from_another_release(path: Path) -> bool:
+    """Whether the study in `path` was trained by other code than this."""
+    stored = read_versioned(path / ENVIRONMENT, FORMAT)
+    return (stored["format"], stored["versions"]["trainpick"]) != (FORMAT, version("trainpick"))
+
+
+def write_conclusions(study: Study) -> None:
+    """Write the matrix, the decision and the report."""
+    assert study.folder is not None
+    write_whole(study.folder / MATRIX, csv_text(study.matrix.reset_index()))
+    write_whole(study.folder / DECISION, json.dumps(study.verdict.to_dict(), indent=2) + "\n")
+    write_reports(study)
 
 
 def _check_ours(path: Path) -> None:
@@ -115,6 +136,11 @@ def _check_ours(path: Path) -> None:
         for name in ALL_FILES:
             if (path / name).exists():
                 raise InputError(f"{path} is not a study, and its {name} would be overwritten")
+    elif is_from_another_release(path):
+        raise InputError(
+            f"{path} is from another release, whose runs do not compare with this one's, so only"
+            f" decision.* can change; to train it afresh: trainpick run {path / CONFIG} --out NEW"
+        )
 
 
 def _begin(path: Path, plan: Plan, environment: dict[str, Any]) -> None:

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Mapping
 from hashlib import sha256
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -25,11 +24,10 @@ _START = "starting network"
 
 
 def identity_of(plan: Plan) -> dict[str, Any]:
-    """The data, settings, code and version behind the runs, as plain data."""
+    """The data, settings and code behind the runs, as plain data."""
     settings, given = plan.settings, plan.settings.plain()
     functions = settings.measures | {"model": settings.model.builder}
     return {
-        "trainpick": version("trainpick"),
         "data": plan.table.digest,
         "device": settings.device.partition(":")[0],
         **{key: given[key] for key in _DETERMINING},

@@ -7,19 +7,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
-import yaml
 
 from harness.common.errors import InputError
 from harness.common.filenames import CONFIG, ENVIRONMENT, HISTORY, RUNS
 from harness.common.files import read_versioned
-from harness.records.run import HISTORY_COLUMNS, TEXT_COLUMNS
-from harness.settings.study import Settings
+from harness.records.run import DEFAULTS, HISTORY_COLUMNS, TEXT_COLUMNS
+from harness.settings.migration import FORMAT
+from harness.study.config_file import read_settings
 from harness.verdict.results import Results
 
 if TYPE_CHECKING:
     from harness.model.saved import Model
-
-FORMAT = 1
 
 
 class Study(Results):
@@ -55,6 +53,7 @@ def load_study(folder: str | PathLike[str]) -> Study:
     runs = _read_rows(folder / RUNS)
     if runs.empty:
         raise InputError(f"the study in {folder} has no finished runs")
+    runs = runs.assign(**{name: DEFAULTS[name] for name in DEFAULTS if name not in runs})
     # Runs are appended as they end, which need not be in the order they were listed.
     settings = read_settings(folder / CONFIG)
     place = runs["algorithm"].map({name: n for n, name in enumerate(settings.algorithms)})
@@ -64,20 +63,6 @@ def load_study(folder: str | PathLike[str]) -> Study:
         return _read_rows(folder / HISTORY).reindex(columns=list(HISTORY_COLUMNS))
 
     return Study(settings, environment, runs.reset_index(drop=True), history, folder)
-
-
-def settings_text(settings: Settings) -> str:
-    """config.yaml, with `${` escaped so that Hydra too reads it as plain text."""
-    text = yaml.safe_dump(settings.plain(), sort_keys=False, allow_unicode=True, width=10**6)
-    return text.replace("${", "\\${")
-
-
-def read_settings(path: Path) -> Settings:
-    """The settings in a study's config.yaml."""
-    try:
-        return Settings.of(yaml.safe_load(path.read_text("utf-8").replace("\\${", "${")))
-    except (yaml.YAMLError, AttributeError, UnicodeError):
-        raise InputError(f"{path} is damaged") from None
 
 
 def _type_of(column: str) -> type:

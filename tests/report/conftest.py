@@ -9,8 +9,10 @@ import pytest
 from harness.common.files import csv_text
 from harness.records.run import HISTORY_COLUMNS, Run, Status
 from harness.settings.defaults import algorithm_definitions
+from harness.settings.migration import FORMAT
 from harness.settings.study import Settings
-from harness.study.stored import FORMAT, Study, settings_text
+from harness.study.config_file import settings_text
+from harness.study.stored import Study
 
 # Each algorithm's typical error, seconds and bytes.
 USUAL = {"lm": (0.05, 0.2, 9e5), "adam": (0.2, 0.5, 2e4), "gd": (0.4, 2.0, 3e4)}

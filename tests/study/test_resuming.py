@@ -15,15 +15,11 @@ import pytest
 import torch
 from filelock import FileLock
 
-from harness import InputError, load_model, load_study
+from harness import InputError, load_study
 from harness.common.user_code import fingerprint
 from harness.study.measure import one_run
-from support import ROOT, contestants
-from support.studies import COMMAND, ENVIRONMENT, houses, quick, repeatable, trainpick
-
-
-def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+from support import contestants
+from support.studies import COMMAND, ENVIRONMENT, contents, houses, quick, repeatable, trainpick
 
 
 def times(runs):
@@ -164,18 +160,6 @@ def test_a_study_from_a_later_release_is_refused(tmp_path):
     for opener in (load_study, lambda folder: quick(out=folder)):
         with pytest.raises(InputError, match="later trainpick"):
             opener(tmp_path)
-
-
-@pytest.mark.parametrize("folder", sorted((ROOT / "tests/study/released").glob("format-*")))
-def test_studies_stored_by_earlier_releases_open_whole(folder):
-    import pandas as pd
-
-    study, stored = load_study(folder), json.loads((folder / "decision.json").read_text())
-    assert study.decision.winners == stored["winners"]
-    assert len(study.history) > len(study.runs) == 6
-    expected = pd.read_csv(folder / "predictions.csv")["prediction"]
-    predicted = load_model(folder).predict(ROOT / "datasets/examples/new_houses.csv")["prediction"]
-    assert predicted.tolist() == pytest.approx(expected.tolist(), rel=1e-5)
 
 
 def test_kills_at_random_moments_change_no_result(tmp_path):

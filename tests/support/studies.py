@@ -38,6 +38,10 @@ def repeatable(runs):
     return runs[REPEATABLE].sort_values(["repeat", "algorithm"]).to_dict("records")
 
 
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
 def trainpick(*arguments, cwd):
     words = [*COMMAND, *map(str, arguments)]
     return subprocess.run(

@@ -1,0 +1,58 @@
+"""One study from the command line: its folder, its progress and its printed verdict."""
+
+import shlex
+import sys
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+
+from harness.cli.main import NONE_FEASIBLE
+from harness.common.errors import SubmittedError
+from harness.common.filenames import DESCRIPTION, HTML
+from harness.settings.study import Settings
+
+_RUNS = Path("results", "runs")
+
+
+def run_study(settings: Settings, out: Path | None) -> tuple[int, str]:
+    """Conduct a study and print its verdict; returns the exit status and the outcome in brief."""
+    from harness.report.formats.terminal import print_verdict
+    from harness.report.wording.explanation import explain
+    from harness.study.adopting import adopt, can_adopt
+    from harness.study.conduct import conduct
+    from harness.study.plan import Plan
+    from harness.study.progress import Progress
+
+    if out is not None and can_adopt(out, settings):
+        study = adopt(out, settings)
+    else:
+        plan = Plan.of(settings)
+        out = out or new_folder(Path(settings.table or settings.dataset or "").stem)
+        resume = shlex.join(["trainpick", "run", str(out)])
+        try:
+            study = conduct(plan, out, Progress(shown=True))
+        except SubmittedError as submitted:
+            print(f"{submitted} To collect the results: {resume}")
+            return 0, str(submitted)
+        except KeyboardInterrupt:
+            print(f"The finished runs are stored. To go on: {resume}", file=sys.stderr)
+            raise
+    print_verdict(study.verdict)
+    if study.pick is None and (out / DESCRIPTION).exists():
+        print("\nThe model of the earlier pick is kept. To lift a limit, set it to null.")
+    print(f"\nStudy:  {out}\nReport: {out / HTML}", flush=True)
+    return NONE_FEASIBLE if study.pick is None else 0, explain(study.verdict).headline
+
+
+def new_folder(name: str) -> Path:
+    """A folder under results/runs that no other process can have taken."""
+    stem = f"{datetime.now():%Y-%m-%d_%H-%M-%S}_{name[:60]}"
+    _RUNS.mkdir(parents=True, exist_ok=True)
+    for attempt in count(1):
+        folder = _RUNS / (stem if attempt == 1 else f"{stem}_{attempt}")
+        try:
+            folder.mkdir()
+        except FileExistsError:
+            continue
+        break
+    return folder

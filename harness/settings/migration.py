@@ -1,0 +1,39 @@
+"""Bringing a stored study's settings up to the current format, with their meaning unchanged.
+
+A stored study takes nothing from conf/. So a change that adds, renames or reinterprets a setting
+also adds a line to the last step here, which gives the value that older studies implied.
+"""
+
+from copy import deepcopy
+from typing import Any
+
+FORMAT = 2
+
+# What format 1 used when no weight was given.
+FORMAT_1_WEIGHTS = {"epr": [0.5, 0.8], "atp": [0.1, 0.4], "urv": [0.05, 0.2]}
+
+
+def format_of(settings: dict[str, Any]) -> int | None:
+    """The format of a study's config.yaml; None for settings that a user wrote."""
+    if isinstance(settings.get("format"), int):
+        return settings["format"]
+    # Format 1 did not name itself, but wrote out even the keys that nobody sets.
+    return 1 if isinstance(settings.get("loss"), dict) and "heads" in settings["loss"] else None
+
+
+def migrated(settings: dict[str, Any], stored_format: int) -> dict[str, Any]:
+    """Complete settings of an earlier format, in the current one."""
+    settings = deepcopy(settings)
+    for step in _STEPS[stored_format - 1 :]:
+        step(settings)
+    return settings
+
+
+def _from_format_1(settings: dict[str, Any]) -> None:
+    decision = settings["decision"]
+    weights, criteria = decision["weights"], decision["criteria"]
+    if weights is not None and len(criteria) > 1 and all(w is None for w in weights.values()):
+        decision["weights"] = {name: list(FORMAT_1_WEIGHTS[name]) for name in criteria}
+
+
+_STEPS = (_from_format_1,)
