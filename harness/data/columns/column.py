@@ -94,8 +94,9 @@ class ColumnReader:
 
     def read(self, position: int, kind: Kind) -> Column:
         """The column as the given kind."""
-        name, cells = self.raw.names[position], self.raw.columns[position]
+        name = self.raw.names[position]
         if kind == "categorical":
+            cells = self.raw.spelt(position)
             markers, match_case = self._markers, self.options.match_case
             found = read_categories(cells, markers, match_case, self.raw.is_written)
             notes = [
@@ -143,7 +144,7 @@ class ColumnReader:
             )
 
     def _known_categories(self, position: int, form: Form) -> Column:
-        cells = self.raw.columns[position]
+        cells = self.raw.spelt(position)
         codes = codes_among(cells, form.labels, form.match_case)
         if not (self.raw.is_written or form.has_blanks):
             codes[is_blank(cells)] = lost_to_pandas(form.labels)
@@ -216,13 +217,14 @@ class ColumnReader:
         return self._numbers(position, form, is_new)
 
     def _numbers(self, position: int, form: Form, is_new: bool) -> Numbers:
-        cells = self.raw.columns[position]
+        likely, doubt = self._likely_decimal(form, is_new)
+        may_group = doubt or (self.options.decimal or likely) == ","
+        cells = self.raw.spelt(position) if may_group else self.raw.columns[position]
         if isinstance(cells, np.ndarray) and cells.dtype.kind != "M":
             numbers = Numbers(
                 cells.astype(float) if cells.dtype == object else cells, np.empty(0, int)
             )
         else:
-            likely, doubt = self._likely_decimal(form, is_new)
             unit = None if is_new else form.unit
             text = text_of(cells) if isinstance(cells, np.ndarray) else cells
             numbers = read_numbers(text, self._markers, self.options.decimal, likely, unit, doubt)
@@ -242,7 +244,7 @@ class ColumnReader:
         return None, raw.has_doubtful_points or learnt == ","
 
     def _dates(self, position: int, form: Form) -> Dates:
-        cells = self.raw.columns[position]
+        cells = self.raw.spelt(position)
         if isinstance(cells, np.ndarray) and cells.dtype.kind == "M":
             return Dates(seconds_of(cells), np.empty(0, int))
         order = form.order

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -10,8 +10,18 @@ import pyarrow.compute as pc
 
 from harness.common.errors import InputError
 from harness.data.read.header import Sample, find_header
-from harness.data.read.raw import RawTable
-from harness.data.values.cells import Text, blank_rows, counted, fold, is_blank, mask, shown
+from harness.data.read.raw import RawTable, Spell
+from harness.data.values.cells import (
+    Text,
+    as_slice,
+    blank_rows,
+    counted,
+    fold,
+    is_blank,
+    mask,
+    shown,
+    take,
+)
 from harness.data.values.numbers import commonest_decimal, read_numbers
 from harness.settings.data import DataOptions
 
@@ -29,15 +39,19 @@ class Grid:
     # For a text file whose lines differ in length: how many fields each has.
     fields: np.ndarray | None = None
     separator: str | None = None
+    spell: Spell | None = None
 
     def take(self, rows: np.ndarray) -> "Grid":
-        """The given rows, in rising order; a run of them costs no copy."""
-        if len(rows) and rows[-1] - rows[0] + 1 == len(rows):
-            columns = [column.slice(rows[0], len(rows)) for column in self.columns]
-        else:
-            columns = [column.take(rows) for column in self.columns]
-        fields = None if self.fields is None else self.fields[rows]
-        return Grid(columns, self.row_numbers[rows], fields, self.separator)
+        """The given rows, in rising order."""
+        if len(rows) == len(self.row_numbers):
+            return self
+        columns = [take(column, rows) for column in self.columns]
+        kept = as_slice(rows)
+        fields = None if self.fields is None else self.fields[kept]
+        return replace(self, columns=columns, row_numbers=self.row_numbers[kept], fields=fields)
+
+    def spelt(self, position: int) -> Text:
+        return self.spell(position, self.row_numbers) if self.spell else self.columns[position]
 
     def row(self, row: int) -> list[str]:
         return [column[row].as_py().strip() for column in self.columns]
@@ -50,7 +64,8 @@ def lay_out(grid: Grid, options: DataOptions, expected: Collection[str] | None =
     names, and empty rows among the data keep their places.
     """
     whole, blank = grid, blank_rows(grid.columns)
-    grid = grid.take(np.flatnonzero(~blank & ~_rules(grid)))
+    filled = np.flatnonzero(~blank & ~_rules(grid))
+    grid = grid.take(filled)
     if not len(grid.row_numbers):
         raise InputError("the file is empty")
     head = max(_FOOT_ROWS, min(_HEAD_ROWS, _HEAD_CELLS // len(grid.columns)))
@@ -60,12 +75,11 @@ def lay_out(grid: Grid, options: DataOptions, expected: Collection[str] | None =
     headings[0] = re.sub(r"^#\s+(?=\S)", "", headings[0])
     stop = _foot(grid, start, sample, is_new=expected is not None)
 
-    body = np.arange(start, stop)
-    if header is not None:
-        body = body[~_repeats(grid, header)[body]]
+    repeats = np.empty(0, int) if header is None else np.flatnonzero(_repeats(grid, header))
+    repeats = repeats[(start <= repeats) & (repeats < stop)]
     skipped = {
         "above the data": np.flatnonzero(np.arange(start) != header),
-        "of repeated headings": np.setdiff1d(np.arange(start, stop), body, assume_unique=True),
+        "of repeated headings": repeats,
         "below the data": np.arange(stop, len(grid.row_numbers)),
     }
     notes = [
@@ -74,10 +88,9 @@ def lay_out(grid: Grid, options: DataOptions, expected: Collection[str] | None =
         for where, rows in skipped.items()
         if len(rows)
     ]
-    rows = np.searchsorted(whole.row_numbers, grid.row_numbers[body])
+    rows = np.delete(filled[start:stop], repeats - start) if len(repeats) else filled[start:stop]
     if expected is not None:
-        top = np.searchsorted(whole.row_numbers, grid.row_numbers[start - 1]) if start else -1
-        rows = _with_blanks(rows, blank, int(top))
+        rows = _with_blanks(rows, blank, int(filled[start - 1]) if start else -1)
     if not len(rows):
         raise InputError("the file has no rows of data")
     if header is None and (expected is None or expected):
@@ -88,7 +101,13 @@ def lay_out(grid: Grid, options: DataOptions, expected: Collection[str] | None =
         headings = _align(table, headings, width, notes)
     decimal = commonest_decimal(column[:head] for column in table.columns)
     return RawTable(
-        list(table.columns), headings, table.row_numbers, grid.separator, decimal, notes=notes
+        list(table.columns),
+        headings,
+        table.row_numbers,
+        grid.separator,
+        decimal,
+        grid.spell,
+        notes=notes,
     )
 
 
@@ -112,9 +131,9 @@ def _with_blanks(rows: np.ndarray, blank: np.ndarray, top: int) -> np.ndarray:
 def _repeats(grid: Grid, header: int) -> np.ndarray:
     """Rows that say the header again, as where files were joined."""
     same = np.ones(len(grid.row_numbers), bool)
-    for column in grid.columns:
-        same &= mask(pc.equal(column, column[header]))
-        if same.sum() == 1:
+    for column, heading in zip(grid.columns, grid.row(header), strict=True):
+        same &= mask(pc.equal(pc.ascii_trim_whitespace(column), heading))
+        if same.sum() <= 1:
             break
     return same if re.search(r"[^\W\d]", "".join(grid.row(header))) else np.zeros_like(same)
 
@@ -160,29 +179,23 @@ def _is_total(label: pa.Scalar, column: Text, stands_out: bool) -> bool:
 
 def _adds_up(grid: Grid, start: int, row: int, has_value: np.ndarray) -> bool:
     """Whether a number in `row` is the sum of several above it."""
-    for place in np.flatnonzero(has_value):
-        values = read_numbers(grid.columns[place][start : row + 1]).values
+    for place in np.flatnonzero(has_value).tolist():
+        values = read_numbers(grid.spelt(place)[start : row + 1]).values
         parts = values[:-1][np.isfinite(values[:-1]) & (values[:-1] != 0)]
         if len(parts) > 1 and np.isclose(parts.sum(), values[-1], rtol=1e-4):
             return True
     return False
 
 
-def mentions_total(cells: list[str]) -> bool:
-    """Whether a row may be one of totals."""
-    return any(_TOTAL.match(fold(cell)) for cell in cells)
-
-
 def _align(body: Grid, headings: list[str], width: int | None, notes: list[str]) -> list[str]:
     """Check rows of unequal length against the header's `width`, and give the headings."""
     assert body.fields is not None
-    usual = int(np.bincount(body.fields).argmax())
     # R writes no heading over its row names.
     if width and (body.fields == width + 1).all() and not is_blank(body.columns[width]).all():
         row_names = body.columns[0]
         if len(row_names) > 2 and pc.count_distinct(row_names).as_py() == len(row_names):
             return ["", *headings[:-1]]
-    width = width or usual
+    width = width or int(np.bincount(body.fields).argmax())
     uneven = np.zeros(len(body.fields), bool)
     for column in body.columns[width:]:
         uneven |= ~is_blank(column)

@@ -1,14 +1,18 @@
 """A table whose columns are found and named, but not yet typed."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 
 from harness.common.errors import InputError, unknown
-from harness.data.values.cells import Cells, is_empty, name_key, shown, tidy
+from harness.data.values.cells import Cells, Text, is_empty, name_key, shown, tidy
+
+# Gives a column's text on the given lines, for a file whose numbers are not held as text.
+Spell: TypeAlias = Callable[[int, np.ndarray], Text]
 
 
 @dataclass
@@ -21,6 +25,7 @@ class RawTable:
     row_numbers: np.ndarray | None = None
     separator: str | None = None
     decimal: str | None = None  # the decimal mark that a file's first rows show, if any
+    spell: Spell | None = None
     # The leading columns as one array, when the source is one: it is then never copied.
     matrix: np.ndarray | None = None
     # Columns that the source itself declares to be categories, and to be targets.
@@ -66,6 +71,12 @@ class RawTable:
             for position, cells in enumerate(self.columns)
             if not self.is_written or self.headings[position].strip() or not is_empty(cells)
         ]
+
+    def spelt(self, position: int) -> Cells:
+        """A column as its source has it, for when the spelling of a number matters."""
+        if self.spell and isinstance(self.columns[position], np.ndarray):
+            self.columns[position] = self.spell(position, np.asarray(self.row_numbers))
+        return self.columns[position]
 
     def row_number(self, row: int) -> int:
         return row + 1 if self.row_numbers is None else int(self.row_numbers[row])

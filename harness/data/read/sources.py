@@ -1,37 +1,35 @@
 """Any source of a table, opened by what it holds rather than by what it is called."""
 
-import bz2
-import gzip
-import lzma
 import os
 import zlib
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from io import BytesIO
 from mmap import ACCESS_READ, mmap
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile, ZipFile
 
+import charset_normalizer
 import numpy as np
 import pyarrow as pa
+from xopen import xopen
 
 from harness.common.errors import InputError
-from harness.data.read.delimited import read_delimited
+from harness.data.read import limits
+from harness.data.read.delimited import NOT_TEXT, read_delimited
 from harness.data.read.frames import from_memory
 from harness.data.read.layout import lay_out
 from harness.data.read.limits import check_bytes, check_shape
 from harness.data.read.raw import RawTable
+from harness.data.read.records import Bytes
 from harness.data.read.workbook import read_workbook
 from harness.data.values.cells import listed, shown
 from harness.settings.data import DataOptions
 
 _NUMPY, _PARQUET, _ZIP, _OLD_EXCEL = b"\x93NUMPY", b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
-_COMPRESSED: dict[bytes, Callable[..., Any]] = {
-    b"\x1f\x8b": gzip.open,
-    b"BZh": bz2.open,
-    b"\xfd7zXZ": lzma.open,
-}
-_DAMAGE = (OSError, EOFError, BadZipFile, zlib.error, lzma.LZMAError, pa.ArrowException)
+_READING = os.O_RDONLY | getattr(os, "O_BINARY", 0)
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_DAMAGE = (OSError, EOFError, BadZipFile, zlib.error, pa.ArrowException)
 
 
 def read_source(
@@ -62,24 +60,19 @@ def _with_rows(raw: RawTable) -> RawTable:
 
 
 def _read_file(path: Path, options: DataOptions, expected: Collection[str] | None) -> RawTable:
-    with path.open("rb") as file:
-        start = file.peek(8)
-        if start.startswith(_NUMPY):
-            return _read_numpy(path)
-        if start.startswith(_PARQUET):
-            return _read_parquet(path)
-        if start.startswith(_ZIP) and path.is_file() and _holds_arrays(path):
-            return _read_numpy(path)
-        check_bytes(path.stat().st_size)
-        unpack = next((use for magic, use in _COMPRESSED.items() if start.startswith(magic)), None)
-        is_plain = not unpack and path.is_file() and start
-        data = mmap(file.fileno(), 0, access=ACCESS_READ) if is_plain else _bounded(file, unpack)
+    data = _contents(path)
+    file = path if isinstance(data, mmap) else BytesIO(data)
+    if data[:6] == _NUMPY or (data[:4] == _ZIP and isinstance(file, Path) and _holds_arrays(file)):
+        return _read_numpy(file)
+    if data[:4] == _PARQUET:
+        return _read_parquet(file)
+    check_bytes(len(data))
     if data[:4] == _ZIP:
         data = _unzipped(bytes(data))
     if data[:4] not in (_ZIP, _OLD_EXCEL):
         if options.sheet is not None:
             raise InputError("data.sheet is set, but the file is not a workbook")
-        return read_delimited(data, options, expected)
+        return read_delimited(_as_utf8(data), options, expected)
     grid, sheet, others = read_workbook(bytes(data), options.sheet, expected or ())
     raw = lay_out(grid, options, expected)
     if others and options.sheet is None:
@@ -89,13 +82,32 @@ def _read_file(path: Path, options: DataOptions, expected: Collection[str] | Non
     return raw
 
 
-def _bounded(file: Any, unpack: Callable[..., Any] | None) -> bytes:
-    """All of a stream whose size is not known beforehand."""
-    stream, whole = unpack(file) if unpack else file, BytesIO()
-    while piece := stream.read(2**24):
-        whole.write(piece)
-        check_bytes(whole.tell())
+def _contents(path: Path) -> Bytes:
+    """The bytes of a file or a pipe, decompressed. A plain file is mapped rather than copied."""
+    # Opened by its descriptor, so that the content and not the name tells the compression.
+    with os.fdopen(os.open(path, _READING), "rb") as file, xopen(file, "rb", threads=0) as stream:
+        if stream is file and path.is_file() and path.stat().st_size:
+            return mmap(file.fileno(), 0, access=ACCESS_READ)
+        whole = BytesIO()
+        try:
+            while whole.tell() <= limits.MAX_TEXT_BYTES and whole.write(stream.read(2**24)):
+                pass
+        except Exception as error:  # each decompressor has errors of its own
+            raise InputError(f"the file is damaged ({error})") from None
+    check_bytes(whole.tell())
     return whole.getvalue()
+
+
+def _as_utf8(data: Bytes) -> Bytes:
+    if np.frombuffer(data, np.uint8).max(initial=0) < 128:
+        return data  # ASCII is UTF-8 already, which saves a copy of the file
+    # With no sample to judge as prose, the first encoding that decodes the bytes is taken.
+    match = charset_normalizer.from_bytes(
+        bytes(data), steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    ).best()
+    if match is None:
+        raise InputError(NOT_TEXT)
+    return str(match).encode()
 
 
 def _unzipped(data: bytes) -> bytes:
@@ -112,17 +124,19 @@ def _unzipped(data: bytes) -> bytes:
         return archive.read(names[0])
 
 
-def _holds_arrays(path: Path) -> bool:
-    with ZipFile(path) as archive:
+def _holds_arrays(file: Path) -> bool:
+    with ZipFile(file) as archive:
         is_numpy = all(name.endswith(".npy") for name in archive.namelist())
         if is_numpy:
             check_shape(sum(entry.file_size for entry in archive.infolist()) // 8, 1)
         return is_numpy
 
 
-def _read_numpy(path: Path) -> RawTable:
+def _read_numpy(file: Path | BytesIO) -> RawTable:
     try:
-        loaded = np.load(path, mmap_mode="r", allow_pickle=False)
+        loaded = np.load(
+            file, mmap_mode="r" if isinstance(file, Path) else None, allow_pickle=False
+        )
         if isinstance(loaded, np.ndarray):
             arrays = {"": loaded}
         else:
@@ -143,10 +157,10 @@ def _read_numpy(path: Path) -> RawTable:
     raise InputError(f"expected one array, or two called x and y, not {listed(list(arrays))}")
 
 
-def _read_parquet(path: Path) -> RawTable:
+def _read_parquet(source: Path | BytesIO) -> RawTable:
     from pyarrow.parquet import ParquetFile
 
-    with ParquetFile(path) as file:
+    with ParquetFile(source) as file:
         check_shape(file.metadata.num_rows, file.metadata.num_columns)
         frame = file.read().to_pandas(split_blocks=True, self_destruct=True)
     named = [name for name in frame.index.names if name is not None and name not in frame]

@@ -25,6 +25,7 @@ MISSING = frozenset(
 NO_VALUE = MISSING | {"none", "nil", "missing", "unknown", ".", "..", "-", "--", "---", "\u2014"}
 NO_VALUE |= {"\u2013"}
 
+_FEW_RUNS = 100
 _INVISIBLE = re.compile("[\x00\u200b\ufeff]|\x1b\\[[0-9;]*m")
 
 
@@ -67,6 +68,22 @@ def distinct(text: Text) -> tuple[pa.Array, np.ndarray]:
     """The different cells, and for each row its place among them."""
     encoded = pc.dictionary_encode(text).combine_chunks()
     return encoded.dictionary, encoded.indices.to_numpy()
+
+
+def as_slice(rows: np.ndarray) -> np.ndarray | slice:
+    """Rising places as a slice if they are one run, so that choosing them costs no copy."""
+    is_run = len(rows) and rows[-1] - rows[0] + 1 == len(rows)
+    return slice(int(rows[0]), int(rows[-1]) + 1) if is_run else rows
+
+
+def take(text: Text, rows: np.ndarray) -> Text:
+    """The given rows, in rising order. A few runs of them cost no copy."""
+    if isinstance(run := as_slice(rows), slice):
+        return text[run]
+    breaks = np.flatnonzero(np.diff(rows) != 1) + 1
+    if not 0 < len(breaks) <= _FEW_RUNS:
+        return text.take(rows)
+    return pa.chunked_array([c for run in np.split(rows, breaks) for c in take(text, run).chunks])
 
 
 def mask(flags: pa.Array | pa.ChunkedArray) -> np.ndarray:

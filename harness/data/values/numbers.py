@@ -100,6 +100,12 @@ def begins_with_numbers(text: Text) -> bool:
     return _cast(text[:20]) is not None
 
 
+def bare_numbers(text: Text) -> np.ndarray | None:
+    """The values, if the cells are only missing or numbers as a program writes them."""
+    plain = _read_plain(text, (), ".") if first_padded(text) is None else None
+    return None if plain is None else plain.values
+
+
 def first_padded(text: Text) -> int | None:
     """A row near the top whose whole number has a leading zero, as codes do."""
     padded = _matches(text[:200], r"^\s*0\d+\s*$")

@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 
 from harness.common.errors import InputError
-from harness.data.read import bulk
+from harness.data.read import records
 from harness.data.table import load_table
 from harness.settings.data import DataOptions
 
@@ -23,8 +23,8 @@ HEADER = ["area", "town", "sold", "rooms", "price"]
 @pytest.fixture(autouse=True)
 def small_pieces(monkeypatch):
     """Makes the longer tables span several of the pieces that are parsed side by side."""
-    monkeypatch.setattr(bulk, "_PIECE_BYTES", 5000)
-    monkeypatch.setattr(bulk, "_PIECE_LINES", 1)
+    monkeypatch.setattr(records, "_PIECE_BYTES", 5000)
+    monkeypatch.setattr(records, "_PIECE_LINES", 1)
 
 
 def make_rows(count, seed=0):
@@ -138,7 +138,7 @@ FORMS = {
 }
 
 
-# The longer table takes the quick way through Arrow.
+# The longer table has inner pieces, whose numbers are not held as text.
 @pytest.mark.parametrize("count", [30, 900])
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_gives_the_same_table(saved, form, count):
