@@ -21,7 +21,7 @@ class Schema(BaseModel):
             try:
                 super().__init__(**settings)
             except ValidationError as error:
-                raise _one_line(error, "") from None
+                raise _input_error(error, "") from None
 
         # Otherwise pydantic would build nested sections through it, and lose their keys.
         __init__.__pydantic_base_init__ = True
@@ -42,10 +42,10 @@ class Schema(BaseModel):
         try:
             return cls.model_validate(given)
         except ValidationError as error:
-            raise _one_line(error, key) from None
+            raise _input_error(error, key) from None
 
 
-def _one_line(error: ValidationError, key: str) -> InputError:
+def _input_error(error: ValidationError, key: str) -> InputError:
     fault = error.errors()[0]
     # A location also holds list positions and the names of a union's member types.
     names = [str(part) for part in fault["loc"] if str(part).isidentifier()]

@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, TimeElapsedColumn
 from rich.progress import Progress as Bar
 
+from harness.common.text import one_line
 from harness.records.run import Run
 
 _LOG_SECONDS = 5
@@ -39,8 +40,7 @@ class Progress:
         """Print a message, once however often it comes."""
         if self._shown and message not in self._said:
             self._said.add(message)
-            printable = "".join(char if char.isprintable() else " " for char in message)
-            self._console.out(printable, highlight=False)
+            self._console.out(one_line(message), highlight=False)
 
     @contextmanager
     def counting(self, done: int, total: int) -> Iterator[None]:

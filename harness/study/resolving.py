@@ -14,13 +14,12 @@ from harness.common.machine import usable_cores
 from harness.data.builtin import card, load_builtin
 from harness.data.split import reserved_columns
 from harness.data.table import Table, load_table
-from harness.settings.defaults import merged
+from harness.settings.defaults import merged, option
 from harness.settings.groups import MOST_PARAMETERS
 from harness.settings.loss import Loss
 from harness.settings.study import Settings
 from harness.study.measure.tuning import candidates
 
-DEFAULT_HIDDEN = [20]
 _TASK_OF = {
     **dict.fromkeys(("weighted", "cross_entropy", "balanced"), "classification"),
     "tolerance": "regression",
@@ -58,7 +57,7 @@ def contestants(settings: Settings) -> dict[str, Algorithm]:
 
 def with_table(settings: Settings, source: Any) -> tuple[Settings, Table]:
     """The table, and the settings with all that depends on it filled in."""
-    reserved, hidden = reserved_columns(settings.split), DEFAULT_HIDDEN
+    reserved, hidden = reserved_columns(settings.split), option("", "own_table")["hidden"]
     if source is not None or settings.table is not None:
         source = settings.table if source is None else source
         table = load_table(source, settings.target, settings.task, settings.data, reserved)

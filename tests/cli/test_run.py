@@ -24,6 +24,7 @@ def run(*words):
     return main(["run", *QUICK, *words])
 
 
+@pytest.mark.slow
 def test_the_default_study(tmp_path):
     done = trainpick("run", cwd=tmp_path)
     (folder,) = (tmp_path / "results/runs").iterdir()
@@ -37,6 +38,7 @@ def test_the_default_study(tmp_path):
     assert {path.name for path in tmp_path.iterdir()} == {"houses.csv", "results"}
 
 
+@pytest.mark.slow
 def test_awkward_paths_and_names_in_any_order_and_a_rerun_from_the_config(tmp_path):
     name, target = "prix d'été [2], a=b ${x}.csv", "Prix (€), ${net}"
     houses().rename(columns={"price": target, "age": "âge (ans)"}).to_csv(name, index=False)
@@ -63,6 +65,7 @@ def test_groups_and_their_keys():
     assert settings.decision.limit_values() == {"atp": 5}
 
 
+@pytest.mark.slow
 def test_no_algorithm_within_the_limits_is_status_3_and_can_be_relaxed(capsys):
     assert run("houses.csv", "decision.limits.urv=1", "--out", "study") == 3
     assert "Nearest misses" in capsys.readouterr().out
@@ -111,6 +114,7 @@ def test_bad_input_gets_one_line_and_leaves_nothing(words, message, capsys, tmp_
     assert [path.name for path in tmp_path.iterdir()] == ["houses.csv"]
 
 
+@pytest.mark.slow
 def test_the_users_own_files(tmp_path, capsys):
     (tmp_path / "own_network.py").write_text(
         "from torch import nn\n"
@@ -139,6 +143,7 @@ def test_the_users_own_files(tmp_path, capsys):
 
 
 @pytest.mark.parametrize("launcher", ["basic", "submitit_local"])
+@pytest.mark.slow
 def test_a_sweep_gives_each_job_a_folder_and_a_failure_hides_no_other(launcher, tmp_path):
     words = ["run", "-m", "dataset=sine,iris", "loss=cross_entropy,mse", "algorithms=[lm,gd]"]
     done = trainpick(*words, *QUICK, f"hydra/launcher={launcher}", "--out", "sweep", cwd=tmp_path)

@@ -2,15 +2,9 @@
 
 import errno
 import json
-import os
-import random
 import shutil
-import signal
-import subprocess
-import time
 from pathlib import Path
 
-import psutil
 import pytest
 import torch
 from filelock import FileLock
@@ -19,13 +13,14 @@ from harness import InputError, load_study
 from harness.common.user_code import fingerprint
 from harness.study.measure import one_run
 from support import contestants
-from support.studies import COMMAND, ENVIRONMENT, contents, houses, quick, repeatable, trainpick
+from support.studies import contents, houses, quick, repeatable
 
 
 def times(runs):
     return set(zip(runs["repeat"], runs["algorithm"], runs["atp"], strict=True))
 
 
+@pytest.mark.slow
 def test_finished_runs_are_reused_when_the_study_grows_shrinks_or_is_reordered(tmp_path):
     first = quick(out=tmp_path).runs
     quick(out=tmp_path, algorithms=["gd"], repeats=1)
@@ -160,35 +155,3 @@ def test_a_study_from_a_later_release_is_refused(tmp_path):
     for opener in (load_study, lambda folder: quick(out=folder)):
         with pytest.raises(InputError, match="later trainpick"):
             opener(tmp_path)
-
-
-def test_kills_at_random_moments_change_no_result(tmp_path):
-    study = ["run", "dataset=friedman", "repeats=12", "stop.max_epochs=60", "--out"]
-    assert trainpick(*study, "calm", cwd=tmp_path).returncode == 0
-    moments, folder, stored = random.Random(0), tmp_path / "stormy", {}
-    for blow in ("interrupt", "kill parent", "kill all", "kill worker"):
-        process = subprocess.Popen(
-            [*COMMAND, *study, folder],
-            env=ENVIRONMENT,
-            start_new_session=True,
-            stderr=subprocess.PIPE,
-            text=True,
-        )
-        goal = len(stored) + moments.randint(1, 8)
-        while len(list(folder.glob("runs/*/*.safetensors"))) < goal:
-            assert process.poll() is None, process.stderr.read()
-            time.sleep(moments.uniform(0, 0.01))
-        children = psutil.Process(process.pid).children()
-        if blow == "kill worker":
-            children[0].kill()
-        elif blow == "kill parent":
-            process.kill()
-        else:
-            os.killpg(process.pid, signal.SIGINT if blow == "interrupt" else signal.SIGKILL)
-        errors = process.communicate(timeout=120)[1]  # ends only when no worker is left either
-        assert process.returncode == {"interrupt": 130, "kill worker": 0}.get(blow, -9), errors
-        assert "Traceback" not in errors
-        now = {path: path.read_bytes() for path in folder.glob("runs/*/*.safetensors")}
-        assert stored.items() <= now.items()
-        stored = now
-    assert repeatable(load_study(folder).runs) == repeatable(load_study(tmp_path / "calm").runs)

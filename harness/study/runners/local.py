@@ -2,8 +2,9 @@
 
 from collections import Counter, deque
 from collections.abc import Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import ExitStack
+from multiprocessing import current_process
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -16,7 +17,7 @@ from harness.study.measure.job import Job, Problem
 from harness.study.measure.one_run import blank_run, hardware_name
 from harness.study.plan import Plan
 from harness.study.resolving import gpus_for
-from harness.study.runners.workers import InProcess, Worker, WorkerDiedError
+from harness.study.runners.workers import InProcess, Worker
 
 SCRATCH_PREFIX = ".scratch-"
 _IDLE_WORKER_BYTES = 400 * 2**20
@@ -28,7 +29,7 @@ def devices_for(plan: Plan) -> list[str]:
     """A device for each run that can be timed at once without slowing another."""
     settings, cores = plan.settings, usable_cores()
     most = max(1, min(cores // settings.threads, settings.workers or cores))
-    if settings.workers == 0:
+    if _trains_in_process(plan):
         most = 1
     if settings.device != "cpu":
         gpus = gpus_for(settings.device)
@@ -41,6 +42,11 @@ def devices_for(plan: Plan) -> list[str]:
     return ["cpu"] * max(1, min(most, room // (_IDLE_WORKER_BYTES + largest)))
 
 
+def _trains_in_process(plan: Plan) -> bool:
+    # A worker of the caller's own multiprocessing pool may start no processes.
+    return plan.settings.workers == 0 or current_process().daemon
+
+
 class LocalRunner(ExitStack):
     """Keeps every worker busy with one run. Large rows go to a folder under `scratch`."""
 
@@ -49,7 +55,7 @@ class LocalRunner(ExitStack):
     def __init__(self, plan: Plan, scratch: Path | None) -> None:
         super().__init__()
         self._plan, self._scratch = plan, scratch
-        in_process = plan.settings.workers == 0
+        in_process = _trains_in_process(plan)
         self.workers = [
             InProcess(device) if in_process else Worker(device, plan.settings.threads)
             for device in devices_for(plan)
@@ -77,7 +83,7 @@ class LocalRunner(ExitStack):
                 key = job.problem.repeat, job.algorithm
                 try:
                     outcome = future.result()
-                except WorkerDiedError:
+                except BrokenExecutor:
                     worker.close()
                     deaths[key] += 1
                     # Once may be a kill from outside; twice is the run's own doing.

@@ -15,6 +15,7 @@ PAGES = [ROOT / "README.md", ROOT / "results/README.md", *sorted(ROOT.glob("docs
 BLOCK = re.compile(r"^```(bash|python)\n(.*?)^```", re.M | re.S)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name
 )

@@ -15,7 +15,7 @@ from support import studies
 from support.slurm import PROGRAMS, one_node_cluster, wait_for
 from support.studies import repeatable, trainpick
 
-pytestmark = pytest.mark.xdist_group("slurm")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("slurm")]
 STUDY = ["run", "dataset=wine", "repeats=3", "stop.max_epochs=20"]
 
 

@@ -14,6 +14,7 @@ from support import contestants
 from support.studies import houses, quick, repeatable
 
 
+@pytest.mark.slow
 def test_a_script_needs_no_main_guard_and_leaves_no_files(tmp_path):
     script = tmp_path / "script.py"
     script.write_text(
@@ -39,6 +40,7 @@ def test_a_study_leaves_the_callers_random_numbers_and_threads_alone():
     assert torch.get_num_threads() == 2
 
 
+@pytest.mark.slow
 def test_the_seed_alone_decides_whatever_the_workers_and_the_order():
     settings = {"model": contestants.Residual, "repeats": 3}
     here = quick(algorithms=["lm", "sgd", "adam"], **settings).runs
@@ -48,6 +50,7 @@ def test_the_seed_alone_decides_whatever_the_workers_and_the_order():
     assert not set(here["epr"]) & set(quick(algorithms=["lm"], seed=1, **settings).runs["epr"])
 
 
+@pytest.mark.slow
 def test_large_rows_reach_the_workers_through_shared_files(monkeypatch, tmp_path):
     expected = quick().runs
     monkeypatch.setattr("harness.study.runners.local._LARGE_BYTES", 0)
@@ -78,6 +81,7 @@ def test_different_errors_are_all_shown_and_stored(tmp_path, capsys):
     assert study.pick == "gd"
 
 
+@pytest.mark.slow
 def test_a_dead_worker_costs_at_most_its_own_run(tmp_path):
     algorithms = {
         "always": contestants.Dying(),
@@ -96,6 +100,7 @@ def test_an_algorithm_that_cannot_fit_is_excluded_with_its_estimate():
     assert study.pick == "gd"
 
 
+@pytest.mark.slow
 def test_auto_repeats_end_when_the_pick_is_settled_or_the_budget_spent():
     settings = {"repeats": "auto", "weights": {"epr": 1}, "auto_repeats": {"max": 15}}
     clear = quick(algorithms={"lm": {}, "slow": contestants.Plain(rate=1e-4)}, **settings)
