@@ -10,6 +10,7 @@ from torch import nn
 from harness.algorithms.base import Algorithm
 from harness.common.errors import InputError
 from harness.common.schema import Schema
+from harness.common.user_code import working_folder_importable
 from harness.settings.defaults import merged, nested
 from harness.settings.loss import Regularization
 from harness.settings.study import Settings
@@ -66,8 +67,9 @@ def compare(
         given["algorithm"] = {name: _definition(each) for name, each in algorithms.items()}
     for key, value in settings.items():
         given = merged(given, _as_setting(_SHORTHANDS.get(key, key), value))
-    plan = Plan.of(Settings.of(given), table)
-    return conduct(plan, None if out is None else Path(out), Progress(progress))
+    with working_folder_importable():
+        plan = Plan.of(Settings.of(given), table)
+        return conduct(plan, None if out is None else Path(out), Progress(progress))
 
 
 def _names_columns(target: Any, table: Any) -> bool:

@@ -56,7 +56,7 @@ def test_large_rows_reach_the_workers_through_shared_files(monkeypatch, tmp_path
     monkeypatch.setattr("harness.study.runners.local._LARGE_BYTES", 0)
     monkeypatch.setattr("harness.study.plan._CHUNK_BYTES", 1000)
     assert repeatable(quick(workers=2, out=tmp_path).runs) == repeatable(expected)
-    assert not list(tmp_path.glob(".scratch*"))
+    assert not list(tmp_path.glob(".*scratch*"))
 
 
 def test_a_diverged_run_is_counted_and_never_wins():

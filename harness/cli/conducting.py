@@ -9,11 +9,13 @@ from pathlib import Path
 from harness.cli.main import NONE_FEASIBLE
 from harness.common.errors import SubmittedError
 from harness.common.filenames import DESCRIPTION, HTML
+from harness.common.user_code import working_folder_importable
 from harness.settings.study import Settings
 
 _RUNS = Path("results", "runs")
 
 
+@working_folder_importable()
 def run_study(settings: Settings, out: Path | None) -> tuple[int, str]:
     """Conduct a study and print its verdict; returns the exit status and the outcome in brief."""
     from harness.report.formats.terminal import print_verdict

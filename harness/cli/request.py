@@ -80,7 +80,11 @@ class Request:
             own = {path.stem: OmegaConf.to_container(OmegaConf.load(path)) for path in paths}
             given = merged({"algorithm": own}, given)
         given |= self.arguments
-        return Settings.checked(given) if self.stored else settings_from(given, Path(CONFIG))
+        if self.stored is not None:
+            return Settings.checked(given)
+        # With --config-name, the composed file may be a study's own.
+        settings = settings_from(given, (self.config_dir or Path()) / CONFIG)
+        return settings.changed(table=self.arguments.get("table", settings.table))
 
     def _laid_over(self, settings: dict[str, Any], config: DictConfig) -> dict[str, Any]:
         """A stored study's settings, with just the keys and groups that the overrides name."""

@@ -25,6 +25,7 @@ from harness.cli.conducting import new_folder, run_study
 from harness.cli.main import BAD_INPUT, NONE_FEASIBLE
 from harness.cli.request import Request
 from harness.common.errors import InputError
+from harness.common.filenames import LOCK, SWEEP
 from harness.common.files import write_whole
 
 _CRASHED = 1
@@ -36,6 +37,13 @@ class Sweep:
     def __init__(self, request: Request) -> None:
         self._request = request
         self.folder = (request.out or new_folder("sweep")).resolve()
+        if self.folder.is_file():
+            raise InputError(f"{request.out} is a file; --out needs a folder")
+        # Any other program that uses Hydra leaves a file of this name too.
+        if (
+            record := self.folder / SWEEP
+        ).exists() and b"trainpick_conf" not in record.read_bytes():
+            raise InputError(f"{request.out} is not a sweep, and its {SWEEP} would be overwritten")
         self._reports = self.folder / f".reports-{uuid4().hex}"
         self._statuses: dict[Path, int] = {}
 
@@ -50,7 +58,7 @@ class Sweep:
         name = self._job_name()
         print(f"\n== {name}", flush=True)
         # Jobs that share this machine take turns, or they would slow each other's timed runs.
-        turn = nullcontext() if "SLURM_JOB_ID" in os.environ else FileLock(self.folder / ".lock")
+        turn = nullcontext() if "SLURM_JOB_ID" in os.environ else FileLock(self.folder / LOCK)
         try:
             with turn:
                 status, line = run_study(self._request.settings(config), self.folder / name)

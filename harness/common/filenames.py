@@ -5,6 +5,8 @@ RUNS, HISTORY, RUN_FILES, CLUSTER = "runs.csv", "history.csv", "runs", "cluster"
 MATRIX, DECISION = "matrix.csv", "decision.json"
 HTML, MARKDOWN, LATEX = "report.html", "report.md", "matrix.tex"
 DESCRIPTION, WEIGHTS = "model.json", "model.safetensors"
+# Named so that they cannot be the user's.
+LOCK, SCRATCH_PREFIX = ".trainpick.lock", ".trainpick-scratch-"
 SWEEP = "multirun.yaml"  # Hydra's, in a sweep's folder
 CLUSTER_JOB, CLUSTER_PLAN = "job.json", "plan.pickle"  # in CLUSTER, until the runs are collected
 

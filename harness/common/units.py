@@ -2,11 +2,12 @@
 
 import re
 from dataclasses import dataclass
-from decimal import Decimal
+from decimal import Context, Decimal
 from math import isfinite
 
 from harness.common.errors import InputError
 
+_EXACT = Context(prec=28)  # not the caller's context, which may round
 _SECONDS = {"ns": "1e-9", "us": "1e-6", "ms": "1e-3", "s": "1", "min": "60", "h": "3600"}
 _BYTES = {"B": "1", "kB": "1e3", "MB": "1e6", "GB": "1e9", "TB": "1e12"}
 _SHOWN = {"seconds": _SECONDS, "bytes": _BYTES}
@@ -60,7 +61,7 @@ def in_own_unit(amount: float, written: Unit | None, criterion: str) -> float:
     own = unit_of(criterion) or Unit(written.kind)
     if own.kind != written.kind:
         raise InputError(f"a value in {written.kind} does not fit {criterion}")
-    return float(Decimal(str(amount)) * written.size / own.size)
+    return float(_EXACT.divide(_EXACT.multiply(Decimal(str(amount)), written.size), own.size))
 
 
 def parse_quantity(text: str | float, criterion: str) -> float:
@@ -102,7 +103,10 @@ def display_unit(value: float, criterion: str, digits: int = 3) -> tuple[str, fl
     own = unit_of(criterion)
     if own is None or own.kind not in _SHOWN:
         return "", 1.0
-    sizes = {symbol: float(Decimal(size) / own.size) for symbol, size in _SHOWN[own.kind].items()}
+    sizes = {
+        symbol: float(_EXACT.divide(Decimal(size), own.size))
+        for symbol, size in _SHOWN[own.kind].items()
+    }
     reached = float(f"{value:.{digits}g}") or 1.0
     fitting = [symbol for symbol, size in sizes.items() if size <= reached] or list(sizes)[:1]
     return fitting[-1], sizes[fitting[-1]]

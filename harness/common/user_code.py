@@ -2,27 +2,36 @@
 
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
-from hashlib import sha256
-from inspect import getclosurevars, getsource, isfunction
 from pkgutil import resolve_name
-from types import CodeType
+from threading import Lock
 from typing import Any
 
 from harness.common.errors import InputError
 
+_PATH_LOCK = Lock()
+
+
+@contextmanager
+def working_folder_importable() -> Iterator[None]:
+    """Meanwhile modules in the working folder are found, though never before an installed one."""
+    with _PATH_LOCK:
+        sys.path.append(here := os.getcwd())  # noqa: PTH109, as `is` needs a new string
+    try:
+        yield
+    finally:
+        with _PATH_LOCK:
+            sys.path[:] = [entry for entry in sys.path if entry is not here]
+
 
 def locate(target: Any, key: str) -> Any:
-    """What a dotted name stands for; a class or function stands for itself.
-
-    Modules in the working folder are found too, though never in place of an installed one.
-    """
+    """What a dotted name stands for; a class or function stands for itself."""
     if isinstance(target, str):
-        if (here := os.getcwd()) not in sys.path:  # noqa: PTH109
-            sys.path.append(here)
         try:
-            target = resolve_name(target)
+            with working_folder_importable():
+                target = resolve_name(target)
         except (ImportError, AttributeError, ValueError) as error:
             raise InputError(f"{key}: cannot import {target!r}: {error}") from None
     if not callable(target):
@@ -44,37 +53,3 @@ def plain(value: Any) -> Any:
     if hasattr(value, "tolist"):
         return value.tolist()
     return value if value is None or isinstance(value, str | int | float) else repr(value)
-
-
-def fingerprint(target: Any) -> str:
-    """A hash of a class's or function's own code and constants, to notice that it was edited."""
-    return sha256(repr(_essence(target)).encode()).hexdigest()[:12]
-
-
-def constants(values: Mapping[Any, Any]) -> dict[Any, Any]:
-    """Those of the `values` that cannot change unnoticed: numbers, text and tuples of them."""
-
-    def is_constant(value: Any) -> bool:
-        if isinstance(value, tuple):
-            return all(map(is_constant, value))
-        return isinstance(value, int | float | str)
-
-    return {name: value for name, value in sorted(values.items()) if is_constant(value)}
-
-
-def _essence(target: Any) -> Any:
-    if isinstance(target, partial):
-        return plain(target), _essence(target.func)
-    if isinstance(target, CodeType):
-        parts = (_essence(each) for each in target.co_consts if isinstance(each, CodeType))
-        return target.co_code, target.co_names, constants(dict(enumerate(target.co_consts))), *parts
-    try:
-        source: Any = getsource(target)
-    except (OSError, TypeError):
-        # Typed at a prompt, so only the compiled form is left.
-        members = [target] if isfunction(target) else getattr(target, "__dict__", {}).values()
-        source = plain(target), [_essence(each.__code__) for each in members if isfunction(each)]
-    if not isfunction(target):
-        return source
-    outside = getclosurevars(target)
-    return source, constants({**outside.globals, **outside.nonlocals, "": target.__defaults__})

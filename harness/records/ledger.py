@@ -22,7 +22,7 @@ class Ledger:
     """Outcomes by repeat and algorithm. With a `folder`, weights stay on disk until wanted."""
 
     def __init__(self, folder: Path | None, algorithms: Sequence[str], objective: str) -> None:
-        self._folder, self._algorithms, self._objective = folder, algorithms, objective
+        self._folder, self.algorithms, self._objective = folder, algorithms, objective
         self._outcomes: dict[Key, Outcome] = {}
 
     def add(self, outcome: Outcome) -> None:
@@ -46,9 +46,16 @@ class Ledger:
             if outcome.run.objective == self._objective if outcome.run.has_trained else with_failed:
                 self._outcomes[key] = outcome
 
+    def whole_repeats(self, repeats: Iterable[int]) -> list[Outcome]:
+        """The stored runs of those repeats that need no more training."""
+        stored = [repeat for repeat in repeats if self._path((repeat, "any")).parent.exists()]
+        self.load(stored, with_failed=True)
+        unfinished = {repeat for repeat, _ in self.outstanding(stored, None)}
+        return self.outcomes(repeat for repeat in stored if repeat not in unfinished)
+
     def keys(self, repeats: Iterable[int]) -> list[Key]:
         """Every run of these repeats."""
-        return [(repeat, name) for repeat in repeats for name in self._algorithms]
+        return [(repeat, name) for repeat in repeats for name in self.algorithms]
 
     def outstanding(self, repeats: Iterable[int], hardware: str | None) -> list[Key]:
         """The runs still to do on this `hardware`, which is None if that is not known yet.
@@ -58,8 +65,8 @@ class Ledger:
         """
         keys = []
         for repeat in repeats:
-            turn = repeat % len(self._algorithms)
-            names = [*self._algorithms[turn:], *self._algorithms[:turn]]
+            turn = repeat % len(self.algorithms)
+            names = [*self.algorithms[turn:], *self.algorithms[:turn]]
             runs = {name: self._run((repeat, name)) for name in names}
             if len({run and run.hardware for run in runs.values()}) > 1 or None in runs.values():
                 keys += [

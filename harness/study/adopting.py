@@ -32,7 +32,7 @@ def adopt(folder: Path, settings: Settings) -> Study:
         study = Study(settings, stored.environment, stored.runs, lambda: stored.history, folder)
         if study.pick is not None:
             _exchange_model(folder, study, study.pick)
-        write_whole(folder / CONFIG, settings_text(settings))
+        write_whole(folder / CONFIG, settings_text(settings, folder))
         write_conclusions(study)
     return study
 

@@ -1,6 +1,7 @@
 """Writing a study's folder: claiming it, refusing other studies' runs, and the summary files."""
 
 import json
+import os
 import platform
 import shutil
 from collections.abc import Iterator, Sequence
@@ -19,10 +20,12 @@ from harness.common.filenames import (
     DECISION,
     ENVIRONMENT,
     HISTORY,
+    LOCK,
     MATRIX,
     RUNS,
+    SCRATCH_PREFIX,
 )
-from harness.common.files import csv_line, csv_text, read_versioned, write_whole
+from harness.common.files import csv_line, csv_text, write_whole
 from harness.common.machine import processor_name, usable_cores
 from harness.records.ledger import history_frame, runs_frame
 from harness.records.run import COLUMNS, Outcome
@@ -31,8 +34,7 @@ from harness.settings.migration import FORMAT
 from harness.study.config_file import settings_text
 from harness.study.identity import identity_of, require_same
 from harness.study.plan import Plan
-from harness.study.runners.local import SCRATCH_PREFIX
-from harness.study.stored import Study
+from harness.study.stored import Study, read_environment
 
 _LIBRARIES = ("trainpick", "torch", "numpy", "scipy", "pandas", "scikit-learn", "hydra-core")
 
@@ -111,7 +113,7 @@ class Folder:
 def held(path: Path) -> Iterator[None]:
     """Keep other processes out of a study's folder."""
     try:
-        with FileLock(path / ".lock", blocking=False):
+        with FileLock(path / LOCK, blocking=False):
             yield
     except Timeout:
         raise InputError(f"{path} is in use by another trainpick process") from None
@@ -119,7 +121,7 @@ def held(path: Path) -> Iterator[None]:
 
 def is_from_another_release(path: Path) -> bool:
     """Whether the study in `path` was trained by other code than this."""
-    stored = read_versioned(path / ENVIRONMENT, FORMAT)
+    stored = read_environment(path)
     return (stored["format"], stored["versions"]["trainpick"]) != (FORMAT, version("trainpick"))
 
 
@@ -134,7 +136,7 @@ def write_conclusions(study: Study) -> None:
 def _check_ours(path: Path) -> None:
     if not (path / ENVIRONMENT).exists():
         for name in ALL_FILES:
-            if (path / name).exists():
+            if os.path.lexists(path / name):
                 raise InputError(f"{path} is not a study, and its {name} would be overwritten")
     elif is_from_another_release(path):
         raise InputError(
@@ -145,12 +147,12 @@ def _check_ours(path: Path) -> None:
 
 def _begin(path: Path, plan: Plan, environment: dict[str, Any]) -> None:
     if (path / ENVIRONMENT).exists():
-        stored = read_versioned(path / ENVIRONMENT, FORMAT).get("identity", {})
+        stored = read_environment(path)["identity"]
         require_same(path, stored, environment["identity"])
         # The runs of an algorithm that is left out for now stay valid only with its settings.
-        known = stored.get("algorithm", {}) | environment["identity"]["algorithm"]
+        known = stored["algorithm"] | environment["identity"]["algorithm"]
         environment["identity"] = environment["identity"] | {"algorithm": known}
     for leftover in path.glob(f"{SCRATCH_PREFIX}*"):
         shutil.rmtree(leftover)
     write_whole(path / ENVIRONMENT, json.dumps(environment, indent=2) + "\n")
-    write_whole(path / CONFIG, settings_text(plan.settings))
+    write_whole(path / CONFIG, settings_text(plan.settings, path))

@@ -11,8 +11,9 @@ from torch import nn
 from harness.algorithms.catalog import Definitions, build, definition_of, members_of, search_of
 from harness.common.errors import InputError
 from harness.common.filenames import CLUSTER, CLUSTER_JOB, DECISION, RUN_FILES
-from harness.common.user_code import constants, fingerprint, locate, plain
+from harness.common.user_code import locate, plain
 from harness.records.ledger import has_trained
+from harness.study.fingerprint import constants, fingerprint
 from harness.study.plan import Plan
 
 # How a table is read, and which columns are its targets, matter only through its digest.

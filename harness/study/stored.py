@@ -1,17 +1,19 @@
 """A study's results, in memory or read back from its folder. Imports neither torch nor Hydra."""
 
-from functools import cached_property
-from io import BytesIO
+import json
+from contextlib import suppress
+from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-import pandas as pd
+import cloudpickle
 
 from harness.common.errors import InputError
-from harness.common.filenames import CONFIG, ENVIRONMENT, HISTORY, RUNS
+from harness.common.filenames import CONFIG, DECISION, ENVIRONMENT, HISTORY, RUN_FILES, RUNS
 from harness.common.files import read_versioned
-from harness.records.run import DEFAULTS, HISTORY_COLUMNS, TEXT_COLUMNS
+from harness.records.ledger import Ledger
+from harness.records.tables import read_history, read_runs
 from harness.settings.migration import FORMAT
 from harness.study.config_file import read_settings
 from harness.verdict.results import Results
@@ -32,6 +34,13 @@ class Study(Results):
             raise InputError("there is no model, because no algorithm was picked")
         return load_model(self.folder)
 
+    def __getstate__(self) -> bytes:
+        """By cloudpickle, since the settings may hold the user's lambdas and local classes."""
+        return cloudpickle.dumps(vars(self) | {"history": self.history, "_history": None})
+
+    def __setstate__(self, state: bytes) -> None:
+        vars(self).update(cloudpickle.loads(state))
+
     def __repr__(self) -> str:
         from harness.report.publish import text_summary
 
@@ -46,45 +55,34 @@ class Study(Results):
 def load_study(folder: str | PathLike[str]) -> Study:
     """The study in `folder`, with as many runs as it has finished."""
     folder = Path(folder)
+    environment, settings = read_environment(folder), read_settings(folder / CONFIG)
+    # Absolute, because the history and the model are read later, perhaps from another folder.
+    here, objective = folder.absolute(), environment["network"]["objective"]
+    ledger = Ledger(here, settings.algorithms, objective)
+    counted = None
+    if (folder / DECISION).exists():
+        with suppress(ValueError, KeyError, TypeError):
+            counted = json.loads((folder / DECISION).read_bytes())["repeats"]
+    most = settings.auto_repeats.max if settings.repeats == "auto" else settings.repeats
+    runs = read_runs(folder / RUNS, ledger, counted or most, settings.measures)
+    if counted and len(runs) < (wanted := counted * len(settings.algorithms)):
+        raise InputError(
+            f"{folder / RUNS} is cut short: it has {len(runs)} of the study's {wanted} runs,"
+            f" and {RUN_FILES}/ lacks the others"
+        )
+    if runs.empty:
+        raise InputError(f"the study in {folder} has no finished runs")
+    return Study(
+        settings, environment, runs, partial(read_history, here / HISTORY, ledger, runs), here
+    )
+
+
+def read_environment(folder: Path) -> dict[str, Any]:
+    """The content of environment.json, which is what marks a folder as a study's."""
     if not (folder / ENVIRONMENT).is_file():
         cause = f"it has no {ENVIRONMENT}" if folder.exists() else "it does not exist"
         raise InputError(f"{folder} is not a study's folder: {cause}")
     environment = read_versioned(folder / ENVIRONMENT, FORMAT)
-    runs = _read_rows(folder / RUNS)
-    if runs.empty:
-        raise InputError(f"the study in {folder} has no finished runs")
-    runs = runs.assign(**{name: DEFAULTS[name] for name in DEFAULTS if name not in runs})
-    # Runs are appended as they end, which need not be in the order they were listed.
-    settings = read_settings(folder / CONFIG)
-    place = runs["algorithm"].map({name: n for n, name in enumerate(settings.algorithms)})
-    runs = runs.assign(place=place).sort_values(["repeat", "place"]).drop(columns="place")
-
-    def history() -> pd.DataFrame:
-        return _read_rows(folder / HISTORY).reindex(columns=list(HISTORY_COLUMNS))
-
-    return Study(settings, environment, runs.reset_index(drop=True), history, folder)
-
-
-def _type_of(column: str) -> type:
-    return int if column in ("repeat", "epochs", "best_epoch", "epoch") else float
-
-
-def _read_rows(path: Path) -> pd.DataFrame:
-    """A growing CSV file of ours, less any last line that an interruption cut short."""
-    content = path.read_bytes() if path.exists() else b""
-    if b"\n" not in content:
-        return pd.DataFrame()
-    try:
-        frame = pd.read_csv(
-            BytesIO(content[: content.rindex(b"\n")]),
-            dtype=object,
-            keep_default_na=False,
-            na_values=[""],
-        )
-        # Python's own parser, because older pandas reads a float's last digit wrongly.
-        frame = frame.astype({name: _type_of(name) for name in frame if name not in TEXT_COLUMNS})
-    except ValueError as error:
-        raise InputError(f"{path} is damaged: {error}") from None
-    if not {"algorithm", "repeat"} <= set(frame.columns):
-        raise InputError(f"{path} is damaged: it lacks the columns algorithm and repeat")
-    return frame.assign(**{n: frame[n].fillna("").astype(str) for n in TEXT_COLUMNS if n in frame})
+    if not {"versions", "network", "identity"} <= environment.keys():
+        raise InputError(f"{folder / ENVIRONMENT} is damaged, or is not trainpick's")
+    return environment

@@ -3,6 +3,8 @@
 import errno
 import json
 import shutil
+import sys
+from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 
 import pytest
@@ -10,7 +12,7 @@ import torch
 from filelock import FileLock
 
 from harness import InputError, load_study
-from harness.common.user_code import fingerprint
+from harness.study.fingerprint import fingerprint
 from harness.study.measure import one_run
 from support import contestants
 from support.studies import contents, houses, quick, repeatable
@@ -118,7 +120,7 @@ def test_a_damaged_run_and_a_cut_line_are_made_good(tmp_path):
     first = quick(out=tmp_path).runs
     for name in ("runs/0/adam.safetensors", "runs.csv"):
         (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:-30])
-    assert len(load_study(tmp_path).runs) == 3
+    assert repeatable(load_study(tmp_path).runs) == repeatable(first)
     assert repeatable(quick(out=tmp_path).runs) == repeatable(first)
 
 
@@ -141,7 +143,7 @@ def test_a_full_disk_is_an_error_and_loses_nothing(writes, tmp_path, monkeypatch
 
 
 def test_a_folder_in_use_or_of_other_files_is_refused(tmp_path):
-    with FileLock(tmp_path / ".lock"), pytest.raises(InputError, match="in use"):
+    with FileLock(tmp_path / ".trainpick.lock"), pytest.raises(InputError, match="in use"):
         quick(out=tmp_path)
     (tmp_path / "report.md").write_text("my own")
     with pytest.raises(InputError, match=r"report\.md would be overwritten"):
@@ -155,3 +157,47 @@ def test_a_study_from_a_later_release_is_refused(tmp_path):
     for opener in (load_study, lambda folder: quick(out=folder)):
         with pytest.raises(InputError, match="later trainpick"):
             opener(tmp_path)
+
+
+CODE = """
+import functools, torch, layers
+SCALE = 2
+def width(): return [3 * SCALE for _ in range(1)][0]
+class Base(torch.nn.Module):
+    def forward(self, x): return self.last(layers.bend(self.first(x)))
+class Network(Base):
+    def __init__(self, inputs, outputs):
+        super().__init__()
+        self.first, self.last = torch.nn.Linear(inputs, width()), torch.nn.Linear(width(), outputs)
+@functools.cache
+def cached(): return 0.5
+def build(inputs, outputs): return cached() and Network(inputs, outputs)
+def unused(): return 7
+"""
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "matters"),
+    [
+        ("3 * SCALE", "4 * SCALE", True),
+        ("SCALE = 2", "SCALE = 3", True),
+        ("self.first(x)", "self.first(-x)", True),
+        ("return 0.5", "return 0.25", True),
+        ("x.tanh()", "x.relu()", True),
+        ("return 7", "return 8", False),
+    ],
+)
+def test_an_edit_to_any_code_of_the_users_that_is_called_is_noticed(
+    before, after, matters, tmp_path, monkeypatch
+):
+    def loaded(folder, edit):
+        folder.mkdir()
+        for name, code in {"layers": "def bend(x): return x.tanh()", "mine": CODE}.items():
+            (folder / f"{name}.py").write_text(edit(code))
+            spec = spec_from_file_location(name, folder / f"{name}.py")
+            monkeypatch.setitem(sys.modules, name, module_from_spec(spec))
+            spec.loader.exec_module(sys.modules[name])
+        return fingerprint(sys.modules["mine"].build)
+
+    edited = loaded(tmp_path / "edited", lambda code: code.replace(before, after))
+    assert (loaded(tmp_path / "original", str) != edited) == matters

@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 
 import torch
 
+from harness.common.filenames import SCRATCH_PREFIX
 from harness.common.machine import usable_cores, usable_memory
 from harness.records.ledger import Key, Ledger
 from harness.records.run import Outcome, Status
@@ -19,7 +20,6 @@ from harness.study.plan import Plan
 from harness.study.resolving import gpus_for
 from harness.study.runners.workers import InProcess, Worker
 
-SCRATCH_PREFIX = ".scratch-"
 _IDLE_WORKER_BYTES = 400 * 2**20
 # Rows beyond this size are shared through files, and one repeat's are prepared at a time.
 _LARGE_BYTES = 64 * 2**20
