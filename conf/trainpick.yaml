@@ -1,7 +1,7 @@
 defaults:
   - _self_
   - data: auto
-  - split: random
+  - split: auto
   - model: mlp
   - loss: auto
   - regularization: none

@@ -1,6 +1,6 @@
 # A column says train, selection (or validation) or test in each row.
 defaults:
-  - random
+  - auto
   - _self_
 
 method: given

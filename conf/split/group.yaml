@@ -1,6 +1,6 @@
 # Rows of one group, such as a patient, stay in one part.
 defaults:
-  - random
+  - auto
   - _self_
 
 method: group

@@ -1,6 +1,6 @@
 # The earliest rows train and the latest test.
 defaults:
-  - random
+  - auto
   - _self_
 
 method: time

@@ -1,11 +1,14 @@
 """Training, selection and test rows, drawn from a seed and a repeat's number alone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from harness.common.errors import InputError
 from harness.data.columns.column import Column
+from harness.data.screen.drift import MOST_UNDATED, drifting_column, drifts_down_the_file
+from harness.data.screen.sample import Sample
+from harness.data.screen.wild import tame
 from harness.data.table import Table
 from harness.data.values.cells import counted, fold, shown
 from harness.settings.split import SplitOptions
@@ -31,6 +34,28 @@ class Split:
 def reserved_columns(options: SplitOptions) -> tuple[str, ...]:
     """The columns that `load_table` must keep for this way of splitting."""
     return () if options.column is None else (options.column,)
+
+
+def chosen_split(table: Table, options: SplitOptions) -> tuple[Table, SplitOptions]:
+    """What `split=auto` stands for: by time if its order predicts a target, or else at random.
+
+    The table comes back with any column of times reserved, and still an input.
+    """
+    at_random = table, options.model_copy(update={"method": "random"})
+    sample, key = Sample.of(table.inputs, table.block), None
+    tame(sample.values, table.fences)
+    place = drifting_column(sample, table.target_columns)
+    if place is not None and place not in table.fences:
+        key = Column(table.inputs[place], table.block.column(place, np.arange(table.rows)))
+    elif not drifts_down_the_file(sample, table.target_columns):
+        return at_random
+    timed = replace(table, reserved=[key] if key else [])
+    by_time = options.model_copy(update={"method": "time", "column": key and key.form.name})
+    try:
+        split_rows(timed, by_time, 0, 0)
+    except InputError:
+        return at_random  # as when a class first appears late, and could not be learnt
+    return timed, by_time
 
 
 def split_rows(table: Table, options: SplitOptions, seed: int, repeat: int) -> Split:
@@ -73,7 +98,26 @@ def _absent_classes(column: Column, parts: np.ndarray) -> np.ndarray:
 def _at_random(
     table: Table, rows: np.ndarray, selection: float, test: float, random: np.random.Generator
 ) -> np.ndarray:
-    """Parts for `rows`, with each class in proportion. All other rows are test rows."""
+    """Parts for `rows`, with copies together. All other rows are test rows."""
+    originals = rows if table.originals is None else table.originals[rows]
+    if table.originals is None:
+        parts = _in_proportion(table, rows, selection, test, random)
+    else:
+        _, firsts, groups = np.unique(originals, return_index=True, return_inverse=True)
+        leaders = rows[firsts]
+        parts = _in_proportion(table, leaders, selection, test, random)
+        parts[rows] = parts[leaders][groups]
+    for column in _classes(table):
+        for label in _absent_classes(column, parts):
+            if len(members := originals[column.values[rows] == label]):
+                parts[rows[originals == random.choice(members)]] = TRAINING
+    return parts
+
+
+def _in_proportion(
+    table: Table, rows: np.ndarray, selection: float, test: float, random: np.random.Generator
+) -> np.ndarray:
+    """Parts for `rows`, with each class in proportion."""
     strata = np.zeros(len(rows), int)
     for column in _classes(table):
         combined = strata * len(column.form.labels) + column.values[rows]
@@ -90,10 +134,6 @@ def _at_random(
     counts = np.column_stack([sizes - selections - tests, selections, tests]).ravel()
     parts = np.full(table.rows, TEST)
     parts[rows[order]] = np.repeat(np.tile([TRAINING, SELECTION, TEST], len(sizes)), counts)
-    for column in _classes(table):
-        for label in _absent_classes(column, parts):
-            if len(members := rows[column.values[rows] == label]):
-                parts[random.choice(members)] = TRAINING
     return parts
 
 
@@ -120,7 +160,12 @@ def _by_time(rows: int, key: Column | None, options: SplitOptions) -> np.ndarray
     """The earliest rows train and the latest test; rows of one moment stay together."""
     if key and key.form.kind == "categorical":
         raise InputError(f"split=time needs dates or numbers, and {shown(key.form.name)} is text")
-    times = _complete(key) if key else np.arange(rows)
+    times = np.arange(rows)
+    if key:
+        # A few rows with no time train, so that every test row is known to come later.
+        times = np.where(np.isfinite(key.values), key.values, -np.inf)
+        if np.isinf(times).mean() > MOST_UNDATED:
+            times = _complete(key)
     _, moments, sizes = np.unique(times, return_inverse=True, return_counts=True)
     return _in_order(sizes, options)[moments]
 

@@ -16,6 +16,9 @@ from harness.data.columns.roles import Roles, assign_roles
 from harness.data.columns.targets import Task, on_rows, read_targets
 from harness.data.read.raw import RawTable
 from harness.data.read.sources import read_source
+from harness.data.screen.copies import find_originals
+from harness.data.screen.findings import Screen
+from harness.data.screen.wild import Fences
 from harness.data.values.cells import counted, fold, is_blank, listed, name_key, shown, tidy
 from harness.settings.data import AUTO, DataOptions
 
@@ -39,6 +42,7 @@ class Table:
     task: Task
     inputs: list[Form]
     block: Block  # a column for each of `inputs`
+    fences: dict[int, Fences]  # of the inputs that have wild cells, by their places
     target_columns: list[Column]
     reserved: list[Column]
     entries: list[Entry]
@@ -66,11 +70,18 @@ class Table:
             (name_key(f.name), f.kind, [fold(str(label)) for label in f.labels]) for f in forms
         ]
         digest = hashlib.sha256(json.dumps([self.task, self.rows, meaning]).encode())
+        if self.fences:
+            digest.update(json.dumps(list(self.fences)).encode())
         for _, chunk in self.block.stored_chunks():
             digest.update(_canonical(chunk) if self.block.has_gaps else chunk.copy("C").data)
         for column in others:
             digest.update(_canonical(column.values.astype(float)))
         return digest.hexdigest()
+
+    @cached_property
+    def originals(self) -> np.ndarray | None:
+        """For each row the first of which it is a copy, or itself; None if there are no copies."""
+        return find_originals(self.block)
 
     def reserved_column(self, name: str) -> Column:
         """A column that was kept for splitting."""
@@ -120,19 +131,30 @@ def type_table(
     """Give each column of `raw` its role and its type."""
     reader = ColumnReader(raw, options)
     roles = assign_roles(raw, target, options, reserved)
-    found_task, targets = read_targets(reader, roles.targets, roles.kinds, task)
-    gaps = [~np.isfinite(column.values) for column in targets]
-    kept, notes = _rows_with_targets(raw, targets, np.logical_or.reduce(gaps))
-    targets = [on_rows(column, kept) for column in targets]
+    found_task, whole = read_targets(reader, roles.targets, roles.kinds, task)
+    gaps = [~np.isfinite(column.values) for column in whole]
+    kept, notes = _rows_with_targets(raw, whole, np.logical_or.reduce(gaps))
+    targets = [on_rows(column, kept) for column in whole]
 
     inputs, left_out = roles.read_inputs(reader)
     block = _block(reader, inputs, kept)
-    missing, infinite = block.survey()
+    survey = block.survey()
+    by_position = dict(zip(roles.targets, targets, strict=True))
+    found = Screen(reader, inputs, by_position, block, survey, roles.kinds).findings()
+    if len(found.wild_rows) or found.restatements:
+        kept = np.setdiff1d(np.arange(raw.rows) if kept is None else kept, found.wild_rows)
+        targets = [on_rows(column, kept) for column in whole]
+        for position, name in found.restatements.items():
+            del inputs[position]
+            left_out[position] = f"the target {shown(name)} in another form"
+        block = _block(reader, inputs, kept)
+        survey = block.survey()
+
     entries = {
         position: Entry(column.form.name, "target", int(gap.sum()), _detail(column.form))
         for position, column, gap in zip(roles.targets, targets, gaps, strict=True)
     }
-    for (position, column), count in zip(inputs.items(), missing.tolist(), strict=True):
+    for (position, column), count in zip(inputs.items(), survey.missing.tolist(), strict=True):
         entries[position] = Entry(column.form.name, column.form.kind, count, _detail(column.form))
     for position, reason in left_out.items():
         blank = is_blank(raw.columns[position])
@@ -141,11 +163,12 @@ def type_table(
 
     forms = [column.form for column in inputs.values()]
     notes += [note for column in (*targets, *inputs.values()) for note in column.notes]
-    notes += roles.notes + _input_notes(forms, infinite, options)
+    notes += roles.notes + found.notes + _input_notes(forms, survey.infinite, options)
     return Table(
         task=found_task,
         inputs=forms,
         block=block,
+        fences={p: found.fences[each] for p, each in enumerate(inputs) if each in found.fences},
         target_columns=targets,
         reserved=_reserved(reader, roles, kept),
         entries=[entries[position] for position in sorted(entries)],

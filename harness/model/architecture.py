@@ -61,10 +61,13 @@ def call_builder(target: Any, arguments: Mapping[str, Any], inputs: int, outputs
 def describe(module: nn.Module) -> dict[str, Any] | None:
     """The module as plain data, if it is made of standard layers in sequence."""
     kind = type(module)
+    if _is_customized(module):
+        return None
     if kind is nn.Sequential:
         layers = {name: layer and describe(layer) for name, layer in module._modules.items()}
-        return {"type": "Sequential", "layers": layers} if all(layers.values()) else None
-    if _DESCRIBABLE.get(kind.__name__) is not kind or module._forward_hooks:
+        is_plain = all(layers.values()) and not (module._parameters or module._buffers)
+        return {"type": "Sequential", "layers": layers} if is_plain else None
+    if _DESCRIBABLE.get(kind.__name__) is not kind:
         return None
     names = [name for name in signature(kind).parameters if hasattr(module, name)]
     arguments = {name: getattr(module, name) for name in names}
@@ -79,6 +82,13 @@ def rebuild(description: Mapping[str, Any]) -> nn.Module:
         layers = description["layers"].items()
         return nn.Sequential(OrderedDict((name, rebuild(layer)) for name, layer in layers))
     return _DESCRIBABLE[description["type"]](**description["arguments"])
+
+
+def _is_customized(module: nn.Module) -> bool:
+    """Whether a hook or a replaced method may make it compute other than its class does."""
+    if module._forward_hooks or module._forward_pre_hooks or module._state_dict_hooks:
+        return True
+    return any(callable(getattr(type(module), name, None)) for name in vars(module))
 
 
 def _perceptron(settings: ModelSettings, inputs: int, outputs: int) -> nn.Module:

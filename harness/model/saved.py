@@ -24,7 +24,7 @@ from harness.model.outputs import outputs_of, probabilities_of, set_weights, wei
 from harness.settings.data import DataOptions
 from harness.training.seeding import seeded
 
-FORMAT = 1
+FORMAT = 2
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -33,7 +33,7 @@ class Model:
 
     network: nn.Module
     encoder: Encoder
-    # How it was made: algorithm, settings, repeat, seed, loss, dtype and any builder.
+    # How it was made: algorithm, settings, repeat, seed, loss, dtype, errors and any builder.
     origin: dict[str, Any]
 
     def __repr__(self) -> str:
@@ -47,7 +47,8 @@ class Model:
     def predict(self, table: Any, probabilities: bool = False, **data: Any) -> pd.DataFrame:
         """A row of predictions for each row of `table`, in the user's own units and labels.
 
-        `attrs["notes"]` lists what was skipped, and cells unlike those of the training rows.
+        `attrs["notes"]` lists what was skipped, cells unlike those of the training rows, and
+        predictions that were held within the target's bounds.
         """
         table, options = self.encoder.as_rows(table), DataOptions.checked(data, "data")
         inputs, notes = self.encoder.read_with_notes(table, self.origin["dtype"], options)
@@ -58,7 +59,7 @@ class Model:
         predictions = self.encoder.decode(values, probabilities)
         if isinstance(table, pd.DataFrame):
             predictions.index = table.index
-        predictions.attrs["notes"] = notes
+        predictions.attrs["notes"] = notes + self.encoder.bound_notes(values)
         return predictions
 
     def save(self, folder: str | PathLike[str]) -> None:
@@ -92,6 +93,8 @@ def load_model(
     stored = read_versioned(Path(folder, DESCRIPTION), FORMAT)
     try:
         encoder, origin = Encoder.from_dict(stored["preprocessing"]), stored["origin"]
+        if stored["format"] == 1:
+            origin["recall"] = {}  # which it did not measure
         weights = safetensors.numpy.load_file(Path(folder, WEIGHTS))
         # Built from its own seed, in case the module drew something that it does not store.
         with seeded(origin["seed"], torch.device("cpu")), torch.device("cpu"):
@@ -111,8 +114,9 @@ def _network(stored: dict[str, Any], encoder: Encoder, builder: Any) -> nn.Modul
             arguments = {}  # nested targets would be code that the file chose
         return call_builder(builder, arguments, *encoder.widths)
     if stored["architecture"] is None:
+        code = f"is built by {origin['builder']!r}" if origin["builder"] else "has code of your own"
         raise InputError(
-            f"this network is built by {origin['builder']!r}, and loading a model runs no code"
-            " unasked: name it with --model, or with model= in Python"
+            f"this network {code}, and loading a model runs no code unasked: name what builds it"
+            " with --model, or with model= in Python"
         )
     return rebuild(stored["architecture"])

@@ -12,7 +12,7 @@ Fraction = Annotated[float, Field(gt=0, lt=1)]
 class SplitOptions(Schema):
     """How rows are divided into training, selection and test rows."""
 
-    method: Literal["random", "time", "group", "given"]
+    method: Literal["auto", "random", "time", "group", "given"]
     column: str | None = None
     selection: Fraction
     test: Fraction
@@ -23,6 +23,6 @@ class SplitOptions(Schema):
             raise ValueError("selection and test together must be below 1, to leave training rows")
         if self.method in ("group", "given") and self.column is None:
             raise ValueError(f"split={self.method} needs split.column=NAME")
-        if self.method == "random" and self.column is not None:
+        if self.method in ("auto", "random") and self.column is not None:
             raise ValueError("split.column needs split=time, split=group or split=given")
         return self

@@ -17,6 +17,7 @@ from harness.study.folder import Folder, environment_of
 from harness.study.measure.trainer import starting_network
 from harness.study.plan import Plan, seed_of
 from harness.study.progress import Progress
+from harness.study.recall import recall_lines, recall_of
 from harness.study.runners.local import LocalRunner
 from harness.study.stored import Study
 from harness.verdict.judge import is_settled
@@ -57,6 +58,8 @@ def conduct(plan: Plan, out: Path | None, progress: Progress) -> Study:
         study = Study(settings, environment, runs, lambda: history_frame(outcomes), out)
         if study.pick is not None:
             study.model = _winner(plan, study, ledger)
+            for line in recall_lines(study.model.origin["recall"], settings.epr.kind == "balanced"):
+                progress.say(line)
         if folder:
             folder.conclude(study)
     return study
@@ -108,7 +111,7 @@ def _complete(
 
 def _introduce(plan: Plan, progress: Progress) -> None:
     table, model = plan.table, plan.settings.model
-    for note in table.notes:
+    for note in table.notes + plan.notes:
         progress.say(note)
     shape = "-".join(map(str, [plan.widths[0], *(model.hidden or ()), plan.widths[1]]))
     network = plain(model.builder) if model.builder else f"a {shape} {model.activation} network"
@@ -134,7 +137,7 @@ def _winner(plan: Plan, study: Study, ledger: Ledger) -> Model:
     runs = runs.assign(troubled=runs["status"] != Status.OK)
     best = runs.sort_values(["troubled", "selection_error"], kind="stable").iloc[0]
     repeat, model = int(best["repeat"]), plan.settings.model
-    encoder, seed = plan.encoder(repeat), seed_of(plan.settings, repeat)
+    (split, encoder), seed = plan.fitted(repeat), seed_of(plan.settings, repeat)
     network = starting_network(plan.recipe, seed, *encoder.widths)
     set_weights(network, ledger.weights((repeat, best["algorithm"])))
     origin = {
@@ -145,6 +148,7 @@ def _winner(plan: Plan, study: Study, ledger: Ledger) -> Model:
         "seed": seed,
         "selection_error": float(best["selection_error"]),
         "epr": float(best["epr"]),
+        "recall": recall_of(plan, network, encoder, split.test),
         "loss": plan.settings.loss.name,
         "dtype": plan.settings.dtype,
         "builder": plain(model.builder),

@@ -13,8 +13,10 @@ from torch import nn
 from harness.algorithms.base import Algorithm
 from harness.common.user_code import locate
 from harness.data.encode.encoder import Encoder
-from harness.data.split import Split, split_rows
+from harness.data.split import Split, chosen_split, split_rows
 from harness.data.table import Table
+from harness.data.values.cells import counted, shown
+from harness.model.last_layer import check_last_layer
 from harness.settings.stop import Stop
 from harness.settings.study import Settings
 from harness.study.measure.job import Part, Problem, Recipe, Stored
@@ -27,6 +29,7 @@ from harness.training.train import train
 
 _TRIAL_ROWS = 8
 _CHUNK_BYTES = 2**25
+_NOTABLE_COPIES = 0.01  # of the rows
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,7 @@ class Plan:
     widths: tuple[int, int]  # its inputs and outputs
     sizes: tuple[int, ...]  # training, selection and test rows
     objective: str
+    notes: list[str]  # on how the rows are split
 
     @classmethod
     def of(cls, settings: Settings, source: Any = None) -> "Plan":
@@ -50,6 +54,7 @@ class Plan:
         for name, function in settings.measures.items():
             locate(function, f"measures.{name}")
         settings, table = with_table(settings, source)
+        settings, table, notes = _with_split(settings, table)
         split, encoder = _fitted(settings, table, 0)
         widths = encoder.widths
         check_size(settings, *widths)
@@ -84,32 +89,55 @@ class Plan:
             stop=Stop(max_epochs=0),
             objective=recipe.objective,
         )
+        if settings.model.builder is not None:
+            check_last_layer(network, x, encoder.heads, recipe.loss.name)
         sizes = len(split.training), len(split.selection), len(split.test)
         network = starting_network(recipe, seed_of(settings, 0), *widths)
-        return cls(settings, table, recipe, algorithms, network, widths, sizes, trial.objective)
+        return cls(
+            settings, table, recipe, algorithms, network, widths, sizes, trial.objective, notes
+        )
 
-    def encoder(self, repeat: int) -> Encoder:
-        """The preprocessing fitted on a repeat's training rows."""
-        return _fitted(self.settings, self.table, repeat)[1]
+    def fitted(self, repeat: int) -> tuple[Split, Encoder]:
+        """A repeat's rows, and the preprocessing fitted on its training rows."""
+        return _fitted(self.settings, self.table, repeat)
+
+    def scorer(self, encoder: Encoder) -> Scorer:
+        """What scores a network as the model with this encoder would predict."""
+        targets = encoder.targets
+        scales = np.array([(each.mean, each.deviation, *each.bounds) for each in targets]).T
+        means, deviations, floors, ceilings = scales
+        are_logits = self.settings.loss.name == "cross_entropy"
+        weights = tuple(target.class_weights for target in targets)
+        return Scorer(
+            self.settings.epr,
+            encoder.heads,
+            are_logits,
+            means,
+            deviations,
+            floors,
+            ceilings,
+            weights,
+        )
+
+    def pieces(self, rows: np.ndarray) -> list[np.ndarray]:
+        """`rows` in pieces that take little memory once encoded."""
+        return np.array_split(rows, min(len(rows), self.problem_bytes // _CHUNK_BYTES + 1))
 
     def problem(self, repeat: int, folder: Path | None = None) -> Problem:
         """A repeat's encoded rows, in memory or as files in `folder`."""
-        split, encoder = _fitted(self.settings, self.table, repeat)
+        split, encoder = self.fitted(repeat)
 
         def stored(name: str, rows: np.ndarray, encode: Any) -> Stored:
             if folder is None:
                 return encode(self.table, rows, self.settings.dtype)
-            pieces = np.array_split(rows, min(len(rows), self.problem_bytes // _CHUNK_BYTES + 1))
-            chunks = (encode(self.table, piece, self.settings.dtype) for piece in pieces)
+            chunks = (encode(self.table, piece, self.settings.dtype) for piece in self.pieces(rows))
             return _write_array(folder / f"{name}.npy", len(rows), chunks)
 
         training, selection, test = [
             Part(stored(f"x{n}", rows, encoder.inputs), stored(f"y{n}", rows, encoder.outputs))
             for n, rows in enumerate((split.training, split.selection, split.test))
         ]
-        scales = np.array([(target.mean, target.deviation) for target in encoder.targets]).T
-        are_logits = self.settings.loss.name == "cross_entropy"
-        scorer = Scorer(self.settings.epr, encoder.heads, are_logits, *scales)
+        scorer = self.scorer(encoder)
         return Problem(repeat, seed_of(self.settings, repeat), training, selection, test, scorer)
 
     @property
@@ -126,9 +154,37 @@ class Plan:
         }
 
 
+def _with_split(settings: Settings, table: Table) -> tuple[Settings, Table, list[str]]:
+    """The settings with `split=auto` made definite, and what the user should know of the split."""
+    notes = []
+    if settings.split.method == "auto":
+        table, split = chosen_split(table, settings.split)
+        settings = settings.changed(split=split)
+        if split.method == "time":
+            order = shown(split.column) if split.column else "the order of the file"
+            notes.append(
+                f"Rows that are close in {order} are alike, so the test rows are the latest, as in "
+                "a forecast (split=random draws them at random)."
+            )
+        for form in (column.form for column in table.reserved):
+            # With a type the column stays an input when these settings are run again.
+            typed = tuple(dict.fromkeys([*getattr(settings.data, form.kind), form.name]))
+            settings = settings.changed(data=settings.data.model_copy(update={form.kind: typed}))
+    is_grouped = settings.split.method == "random" and table.originals is not None
+    copies = int(np.sum(table.originals != np.arange(table.rows))) if is_grouped else 0
+    if copies >= _NOTABLE_COPIES * table.rows:
+        notes.append(
+            f"The inputs of {counted(copies, 'row')} repeat an earlier row's. Copies stay in one "
+            "part, so that no network is tested on a row that it has seen."
+        )
+    return settings, table, notes
+
+
 def _fitted(settings: Settings, table: Table, repeat: int) -> tuple[Split, Encoder]:
     split = split_rows(table, settings.split, settings.seed, repeat)
-    return split, Encoder.fit(table, split.training)
+    # The weighted loss has evened the classes out already.
+    balanced = settings.epr.kind == "balanced" and settings.loss.name != "weighted"
+    return split, Encoder.fit(table, split.training, balanced)
 
 
 def seed_of(settings: Settings, repeat: int) -> int:

@@ -30,7 +30,7 @@ def encoded(source, rows=None, dtype=float, **arguments):
 def test_nothing_is_learnt_from_other_rows():
     frame = pd.read_csv(HOUSES)
     altered = frame.copy()
-    altered.loc[200:, ["area_m2", "district", "sold", "price"]] = [9999, "Moon", "1999-01-01", 5]
+    altered.loc[200:, ["area_m2", "district", "sold", "price"]] = [5000, "Moon", "1999-01-01", 5]
     assert fitted(frame, range(200))[1].to_dict() == fitted(altered, range(200))[1].to_dict()
 
 
@@ -210,4 +210,4 @@ def test_the_first_stored_format_still_opens():
     np.testing.assert_allclose(inputs, [[2, 1, 0, 1, 0, 1, 0]], atol=1e-12)
     assert encoder.decode([[1]]).to_dict("list") == {"prediction": [8]}
     with pytest.raises(InputError, match="later trainpick"):
-        Encoder.from_dict(model | {"format": 2})
+        Encoder.from_dict(model | {"format": 3})

@@ -45,15 +45,15 @@ def test_an_unsettled_decimal_mark_stops_the_reading(saved, training, new):
 
 @pytest.mark.parametrize("pairs", [1, 500])
 def test_a_last_row_called_total_is_kept_unless_it_adds_up(saved, pairs):
-    content = "co,a,b\n" + "Shell,3,1\nBP,4,1\n" * pairs
-    rows, notes = read(PLAIN, saved(content + "Total,5,1\n"))
-    assert (len(rows), rows[-1], notes) == (2 * pairs + 1, [5, 1], [])
-    rows, notes = read(PLAIN, saved(content + f"Total,{7 * pairs},\n"))
+    content = "co,a,b\n" + "Shell,1,1\nBP,2,1\n" * pairs
+    rows, notes = read(PLAIN, saved(content + "Total,1.5,1\n"))
+    assert (len(rows), rows[-1], notes) == (2 * pairs + 1, [1.5, 1], [])
+    rows, notes = read(PLAIN, saved(content + f"Total,{3 * pairs},\n"))
     assert len(rows) == 2 * pairs and "'Total'" in notes[0]
 
 
 def test_unseen_categories_and_far_values_get_a_note_each():
-    new = {"a": [1, 900, -900], "b": [0, 5, None], "c": ["p", "moon", None]}
+    new = {"a": [1, 900, -900], "b": [0, 2, 1], "c": ["p", "moon", None]}
     unseen, far = read(PLAIN.assign(c=list("pqpq"))[list("abcy")], new)[1]
     assert "'c', row 2 has 'moon'" in unseen and "(1 row)" in unseen
     assert "'a', row 2 has '900'" in far and "(2 rows)" in far

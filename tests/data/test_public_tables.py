@@ -28,7 +28,7 @@ def load(name, *target, **options):
         ("bank-additional.csv", ["y"], 4119, 21, "classification", []),
         ("heart.csv", ["target"], 303, 14, "classification", []),
         ("letterdata.csv", ["letter"], 20000, 17, "classification", []),
-        ("AirQualityUCI.csv", ["C6H6(GT)"], 9357, 15, "regression", []),
+        ("AirQualityUCI.csv", ["C6H6(GT)"], 8991, 15, "regression", []),
         ("penguins.csv", ["species"], 344, 8, "classification", []),
         ("titanic.csv", ["Survived"], 891, 12, "classification", "PassengerId Name Ticket Cabin"),
     ],
@@ -44,7 +44,7 @@ def test_public_tables(name, target, rows, width, task, ignored):
     inputs = encoder.inputs(table, slice(None), np.float32)
     assert np.isfinite(inputs).all()
     again = encoder.read_inputs(public_data(f"tables/{name}"), np.float32)
-    np.testing.assert_array_equal(again, inputs)
+    np.testing.assert_array_equal(again[table.block.in_source(np.arange(rows))], inputs)
 
 
 def test_air_quality_matches_a_reader_that_is_told_everything(columns):

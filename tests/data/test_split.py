@@ -10,7 +10,7 @@ from harness.settings.data import DataOptions
 from harness.settings.split import SplitOptions
 from support import ROOT
 
-DEFAULTS = yaml.safe_load((ROOT / "conf/split/random.yaml").read_text())
+DEFAULTS = yaml.safe_load((ROOT / "conf/split/auto.yaml").read_text()) | {"method": "random"}
 
 
 def split(columns, target=("y",), task=None, seed=0, repeat=0, **settings):

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,15 @@ from harness.data.columns.column import unmarked
 _CHUNK_CELLS = 2**17
 
 Rows = np.ndarray | slice
+
+
+class Survey(NamedTuple):
+    """For each column its missing cells, the infinite among them, and its extremes or NaN."""
+
+    missing: np.ndarray
+    infinite: np.ndarray
+    least: np.ndarray
+    greatest: np.ndarray
 
 
 class Block(ABC):
@@ -25,16 +35,27 @@ class Block(ABC):
     def __len__(self) -> int:
         return self._rows
 
-    def survey(self) -> tuple[np.ndarray, np.ndarray]:
-        """Count each column's missing cells, and the infinite among them; sets `has_gaps`."""
-        missing, infinite = np.zeros((2, self._take(slice(1)).shape[1]), int)
+    @property
+    def width(self) -> int:
+        """The number of columns."""
+        return self._take(slice(1)).shape[1]
+
+    def survey(self) -> Survey:
+        """Go through every cell once; sets `has_gaps`."""
+        missing, infinite = np.zeros((2, self.width), int)
+        least, greatest = np.full((2, self.width), np.nan)
         for _, chunk in self.stored_chunks():
-            if not (finite := np.isfinite(chunk)).all():
+            ends = chunk.min(axis=0), chunk.max(axis=0)
+            if not np.isfinite(ends).all():
+                finite = np.isfinite(chunk)
                 missing += len(chunk) - finite.sum(axis=0)
                 if (is_infinite := np.isinf(chunk)).any():
                     infinite += is_infinite.sum(axis=0)
+                    chunk = np.where(finite, chunk, np.nan)
+                ends = np.fmin.reduce(chunk), np.fmax.reduce(chunk)
+            least, greatest = np.fmin(least, ends[0]), np.fmax(greatest, ends[1])
         self.has_gaps = bool(missing.any())
-        return missing, infinite
+        return Survey(missing, infinite, least, greatest)
 
     def chunks(self, rows: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
         """Fresh float64 copies of the rows, with NaN for every gap, and their places in `rows`."""
@@ -46,23 +67,26 @@ class Block(ABC):
 
     def stored_chunks(self, rows: np.ndarray | None = None) -> Iterator[tuple[slice, np.ndarray]]:
         """The rows in the source's own type, perhaps as views of it."""
-        rows = self._kept if rows is None else self._in_source(rows)
+        rows = self._kept if rows is None else self.in_source(rows)
         for start in range(0, len(self if rows is None else rows), self._chunk_rows):
             places = slice(start, start + self._chunk_rows)
             yield places, self._take(places if rows is None else rows[places])
 
     def column(self, place: int, rows: np.ndarray) -> np.ndarray:
-        """One column on the given rows."""
-        return self._column(place)[self._in_source(rows)].astype(float, copy=False)
+        """A fresh float64 copy of one column on the given rows, with NaN for every gap."""
+        values = self._column(place, self.in_source(rows)).astype(float, copy=False)
+        values[np.isinf(values)] = np.nan
+        return values
 
-    def _in_source(self, rows: np.ndarray) -> np.ndarray:
+    def in_source(self, rows: np.ndarray) -> np.ndarray:
+        """The places of the block's rows among all the source's."""
         return rows if self._kept is None else self._kept[rows]
 
     @abstractmethod
     def _take(self, rows: Rows) -> np.ndarray: ...
 
     @abstractmethod
-    def _column(self, place: int) -> np.ndarray: ...
+    def _column(self, place: int, rows: np.ndarray) -> np.ndarray: ...
 
 
 class MatrixBlock(Block):
@@ -83,8 +107,8 @@ class MatrixBlock(Block):
     def _take(self, rows: Rows) -> np.ndarray:
         return unmarked(self._matrix[rows][:, self._chosen], self._markers)
 
-    def _column(self, place: int) -> np.ndarray:
-        return self._matrix[:, self._positions[place]]
+    def _column(self, place: int, rows: np.ndarray) -> np.ndarray:
+        return unmarked(self._matrix[rows, self._positions[place]], self._markers)
 
 
 class ColumnBlock(Block):
@@ -98,5 +122,5 @@ class ColumnBlock(Block):
     def _take(self, rows: Rows) -> np.ndarray:
         return np.array([column[rows] for column in self._columns], float).T
 
-    def _column(self, place: int) -> np.ndarray:
-        return self._columns[place]
+    def _column(self, place: int, rows: np.ndarray) -> np.ndarray:
+        return self._columns[place][rows]

@@ -32,6 +32,11 @@ def reason_to_leave_out(column: Column, raw: RawTable, position: int) -> str | N
     return None
 
 
+def name_words(name: str) -> str:
+    """A column's name as lower-case words: `CustomerID` and `customer_id` are `customer id`."""
+    return re.sub(r"[\s_.:-]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)).lower().strip()
+
+
 def _as_text(labels: tuple[Label, ...], filled: int) -> str | None:
     different = len(labels)
     if not ((different > 20 and 2 * different > filled) or different == filled > 5):
@@ -50,7 +55,7 @@ def _is_identifier(values: np.ndarray, raw: RawTable, position: int) -> bool:
     if not (values[:100] == np.round(values[:100]))[np.isfinite(values[:100])].all():
         return False
     heading = raw.headings[position].strip()
-    words = re.sub(r"[\s_.:-]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading)).lower().strip()
+    words = name_words(heading)
     is_first = position == raw.occupied[0]
     if not (_ID_NAME.fullmatch(words) or (is_first and (heading or raw.is_written))):
         return False

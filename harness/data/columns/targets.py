@@ -1,5 +1,6 @@
 """The targets of a table, and the task that they pose."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Literal
@@ -8,6 +9,7 @@ import numpy as np
 
 from harness.common.errors import InputError, unknown
 from harness.data.columns.column import Column, ColumnReader
+from harness.data.columns.identifiers import name_words
 from harness.data.read.limits import MAX_CLASSES
 from harness.data.values.categories import read_categories
 from harness.data.values.cells import listed, shown
@@ -15,7 +17,12 @@ from harness.data.values.cells import listed, shown
 Task = Literal["regression", "classification"]
 TASKS = ("regression", "classification")
 
-_FEW_VALUES = 10
+_FEW_VALUES, _MOST_CODES = 10, 100
+_ROWS_PER_CODE = 3
+_CLASS_NAME = re.compile(
+    r"(.* )?(class|label|category|type|kind|species|variety|cluster|group|digit|code)"
+    r"( ?(id|no|nr|num|number|code|index|idx|label))?"
+)
 _TASK_OF = {"numeric": "regression", "categorical": "classification"}
 
 
@@ -57,17 +64,22 @@ def on_rows(column: Column, kept: np.ndarray | None) -> Column:
 
 def _read_target(reader: ColumnReader, position: int, task: str | None) -> Column:
     if task == "classification":
-        return reader.read(position, "categorical")
+        return _with_blank_class(reader.read(position, "categorical"))
     column = reader.read(position, "numeric") if task else reader.infer(position)
     name = shown(column.form.name)
     if column.form.kind == "date":
         raise InputError(f"the target {name} holds dates; choose another with --target")
-    if task or column.form.kind == "categorical":
+    if task:
         return column
+    if column.form.kind == "categorical":
+        return _with_blank_class(column)
     finite = column.values[np.isfinite(column.values)]
-    if len(np.unique(finite[:1000])) > _FEW_VALUES:
+    if len(np.unique(finite[:1000])) > (MAX_CLASSES if _are_whole(finite[:1000]) else _FEW_VALUES):
         return column
-    different = len(np.unique(finite))
+    counts = np.unique(finite, return_counts=True)[1]
+    different = len(counts)
+    if different == 1 and len(finite) < len(column.values):
+        return _with_blank_class(reader.read(position, "categorical"))
     if different == 2:
         # Text in a DataFrame stays text, even when it spells numbers.
         cells = reader.raw.columns[position]
@@ -79,9 +91,41 @@ def _read_target(reader: ColumnReader, position: int, task: str | None) -> Colum
         form = replace(column.form, kind="categorical", labels=found.labels)
         note = f"The target {name} has two values, so they are classes (or set task=regression)."
         return Column(form, found.values, [*column.notes, note])
-    if different <= _FEW_VALUES:
+    may_be_codes = _are_whole(finite) and different * _ROWS_PER_CODE <= len(finite)
+    if (
+        may_be_codes
+        and different <= MAX_CLASSES
+        and _CLASS_NAME.fullmatch(name_words(column.form.name))
+    ):
+        classes = reader.read(position, "categorical")
+        note = (
+            f"The target {name} is named like a class and holds whole numbers, so they are "
+            "classes (or set task=regression)."
+        )
+        return replace(classes, notes=[*classes.notes, note])
+    # Quantities thin out towards their extremes, whereas every code recurs.
+    all_recur = may_be_codes and different <= _MOST_CODES and counts.min() >= _ROWS_PER_CODE
+    if different <= _FEW_VALUES or all_recur:
         column.notes.append(
             f"Regression is a guess: the target {name} has only {different} different values. "
             "If they are classes, set task=classification."
         )
     return column
+
+
+def _are_whole(values: np.ndarray) -> bool:
+    return len(values) > 0 and bool((values % 1 == 0).all())
+
+
+def _with_blank_class(column: Column) -> Column:
+    """In a column of one value, a blank is the other: 0 beside a number, or else empty text."""
+    is_blank = np.isnan(column.values)
+    if len(column.form.labels) != 1 or not is_blank.any() or not column.form.labels[0]:
+        return column
+    [label] = column.form.labels
+    note = (
+        f"The target {shown(column.form.name)} is {shown(label)} or blank, so a blank is the "
+        "other class."
+    )
+    form = replace(column.form, labels=(type(label)(), label))
+    return Column(form, (~is_blank).astype(float), [*column.notes, note])

@@ -1,6 +1,6 @@
 """Between the user's values and a network's, fitted on training rows and stored with the model."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
@@ -11,21 +11,23 @@ from numpy.typing import DTypeLike
 
 from harness.common.errors import InputError
 from harness.data.columns.block import Block, ColumnBlock, MatrixBlock
-from harness.data.columns.column import ColumnReader, Form
-from harness.data.encode.features import Feature, fit_features, moments, standardized
-from harness.data.encode.heads import by_head
+from harness.data.columns.column import ColumnReader
+from harness.data.encode.features import Feature, fit_features
+from harness.data.encode.heads import by_head, chosen_classes, with_both_classes
 from harness.data.encode.matching import match_columns
+from harness.data.encode.novelty import novelty_notes
+from harness.data.encode.stored import FORMAT, migrated, restored_feature, restored_target
+from harness.data.encode.targets import Target
 from harness.data.read.frames import records_as_frame
 from harness.data.read.sources import read_source
-from harness.data.table import DEFAULT_MAX_CATEGORIES, Table
+from harness.data.screen.wild import NO_FENCES, tame
+from harness.data.table import Table
 from harness.data.values.categories import Label, places_among
-from harness.data.values.cells import counted
+from harness.data.values.cells import counted, shown
 from harness.settings.data import AUTO, DataOptions
 
-FORMAT = 1
 # In deviations: a wild cell outside the training rows must not overflow float32.
 _FARTHEST = 1e12
-_FAR = 20
 
 
 @dataclass(frozen=True)
@@ -33,31 +35,23 @@ class Encoder:
     """Imputes, scales and encodes inputs, and turns outputs back into the user's terms."""
 
     features: list[Feature]
-    targets: list[Feature]
+    targets: list[Target]
     # Of the original table: every column's name, whether it had a header, its missing markers.
     columns: list[str]
     has_header: bool
     missing: tuple[str, ...]
-    training_rows: int = 0
 
     @classmethod
-    def fit(cls, table: Table, training_rows: np.ndarray) -> "Encoder":
-        """Learn means, scales, categories and cycles from `training_rows` and no others."""
+    def fit(cls, table: Table, training_rows: np.ndarray, balanced: bool = False) -> "Encoder":
+        """Learn means, scales, categories and cycles from `training_rows` and no others.
+
+        With `balanced`, classes are predicted as if all were equally common.
+        """
         rows = _places(table, training_rows)
-        if table.task == "classification":
-            targets = [Feature(column.form) for column in table.target_columns]
-        else:
-            means, deviations = moments([_target_values(table, rows)], has_gaps=False)
-            targets = [
-                standardized(column.form, mean, deviation or abs(mean) or 1)
-                for column, mean, deviation in zip(
-                    table.target_columns, means, deviations, strict=True
-                )
-            ]
-        most = table.options.max_categories or DEFAULT_MAX_CATEGORIES
-        features = fit_features(table.inputs, table.block, rows, most)
+        targets = [Target.fit(column, rows, balanced) for column in table.target_columns]
+        features = fit_features(table, rows)
         names = [entry.name for entry in table.entries]
-        return cls(features, targets, names, table.has_header, table.options.missing, len(rows))
+        return cls(features, targets, names, table.has_header, table.options.missing)
 
     @cached_property
     def input_names(self) -> list[str]:
@@ -127,6 +121,7 @@ class Encoder:
         raw = read_source(self.as_rows(source), options, names if self.has_header else ())
         positions = match_columns(raw, names, targets, self.columns, self.has_header)
         reader, notes = ColumnReader(raw, options), list(raw.notes)
+        explained: set[int] = set()
         if raw.matrix is not None and all(form.kind == "numeric" for form in forms):
             block: Block = MatrixBlock(raw.matrix, positions, reader.marker_numbers)
         else:
@@ -135,22 +130,9 @@ class Encoder:
             columns = list(map(reader.read_as, positions, forms, fractions))
             block = ColumnBlock([column.values for column in columns])
             notes += [note for column in columns for note in column.notes]
-        inputs = self._encode(block, np.arange(len(block)), dtype, {})
-        return inputs, notes + self._far_notes(inputs, reader, positions)
-
-    def _far_notes(
-        self, inputs: np.ndarray, reader: ColumnReader, positions: list[int]
-    ) -> list[str]:
-        # None of n values lies more than sqrt(n) deviations from their mean.
-        limit = max(_FAR, self.training_rows**0.5)
-        scaled, notes = inputs[:, : len(self._scaled)], []
-        for place in np.flatnonzero(np.maximum(scaled.max(axis=0), -scaled.min(axis=0)) > limit):
-            rows = np.flatnonzero(abs(scaled[:, place]) > limit)
-            notes.append(
-                f"In {reader.cell(positions[self._scaled[place]], rows[0])}, far outside the "
-                f"training values; check the unit ({counted(len(rows), 'row')})."
-            )
-        return notes
+            explained = {place for place, column in enumerate(columns) if column.notes}
+        notes += novelty_notes(self.features, block, reader, positions, explained)
+        return self._encode(block, np.arange(len(block)), dtype, {}), notes
 
     def decode(self, values: np.ndarray, probabilities: bool = False) -> pd.DataFrame:
         """Standardized outputs in the user's units, or probabilities as the user's labels."""
@@ -161,27 +143,38 @@ class Encoder:
                 raise InputError("a regression model has no class probabilities")
             means, deviations = _scales(self.targets)
             names = [f"prediction{suffix}" for suffix in suffixes]
-            return pd.DataFrame(values * deviations + means, columns=names)
+            bounds = np.array([target.bounds for target in self.targets]).T
+            return pd.DataFrame(np.clip(values * deviations + means, *bounds), columns=names)
         predictions, chances = {}, {}
-        for suffix, labels, head in zip(
-            suffixes, self.classes, by_head(values, self.heads), strict=True
+        for suffix, target, head in zip(
+            suffixes, self.targets, by_head(values, self.heads), strict=True
         ):
-            full = np.hstack([1 - head, head]) if head.shape[1] == 1 else head
-            predictions[f"prediction{suffix}"] = pd.Index(labels)[full.argmax(axis=1)]
-            for label, chance in zip(labels, full.T, strict=True):
+            labels, chosen = target.form.labels, chosen_classes(head, target.class_weights)
+            predictions[f"prediction{suffix}"] = pd.Index(labels)[chosen]
+            for label, chance in zip(labels, with_both_classes(head).T, strict=True):
                 chances[f"probability{suffix}_{label}"] = chance
         return pd.DataFrame(predictions | chances if probabilities else predictions)
+
+    def bound_notes(self, values: np.ndarray) -> list[str]:
+        """A note for each bound that holds back some of the standardized outputs."""
+        return [
+            f"{shown(target.form.name)} was never {side} {bound:g} in training, so it is predicted "
+            f"as {bound:g} where the network goes {side} that ({counted(count, 'row')})."
+            for target, column in zip(self.targets, values.T, strict=False)
+            for side, sign, bound in (("below", -1, target.floor), ("above", 1, target.ceiling))
+            if bound is not None
+            and (count := int((sign * (column * target.deviation + target.mean - bound) > 0).sum()))
+        ]
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data for JSON, which every later release must still read."""
         return {
             "format": FORMAT,
-            "inputs": [_stored(feature) for feature in self.features],
-            "targets": [_stored(target) for target in self.targets],
+            "inputs": [asdict(feature) for feature in self.features],
+            "targets": [asdict(target) for target in self.targets],
             "columns": list(self.columns),
             "has_header": self.has_header,
             "missing": list(self.missing),
-            "training_rows": self.training_rows,
         }
 
     @classmethod
@@ -189,20 +182,20 @@ class Encoder:
         try:
             if stored["format"] > FORMAT:
                 raise InputError("the model was saved by a later trainpick; upgrade to read it")
+            stored = migrated(stored)
             return cls(
-                features=[_restored(**feature) for feature in stored["inputs"]],
-                targets=[_restored(**target) for target in stored["targets"]],
+                features=[restored_feature(feature) for feature in stored["inputs"]],
+                targets=[restored_target(target) for target in stored["targets"]],
                 columns=list(stored["columns"]),
                 has_header=stored["has_header"],
                 missing=tuple(stored["missing"]),
-                training_rows=stored.get("training_rows", 0),
             )
         except (KeyError, TypeError) as error:
             raise InputError(f"the model's preprocessing is damaged ({error})") from None
 
     @cached_property
     def _scaled(self) -> list[int]:
-        return [p for p, feature in enumerate(self.features) if feature.form.kind != "categorical"]
+        return [p for p, feature in enumerate(self.features) if feature.is_scaled]
 
     def _encode(
         self, block: Block, rows: np.ndarray, dtype: DTypeLike, recodings: dict[int, np.ndarray]
@@ -210,17 +203,21 @@ class Encoder:
         means, deviations = _scales([self.features[place] for place in self._scaled])
         factors = np.divide(1, deviations, out=np.zeros_like(deviations), where=deviations > 0)
         out = np.zeros((len(rows), len(self.input_names)), dtype)
+        fences = {
+            p: each.fences for p, each in enumerate(self.features) if each.fences != NO_FENCES
+        }
         for places, chunk in block.chunks(rows):
+            tame(chunk, fences)
             scaled = chunk if len(means) == chunk.shape[1] else chunk[:, self._scaled]
             scaled -= means
             scaled *= factors
-            if block.has_gaps:
+            if block.has_gaps or fences:
                 scaled[np.isnan(scaled)] = 0
             np.clip(scaled, -_FARTHEST, _FARTHEST, out=scaled)
             out[places, : len(means)] = scaled
         start = len(means)
         for place, feature in enumerate(self.features):
-            if feature.form.kind != "numeric":
+            if feature.extra_names:
                 values, stop = block.column(place, rows), start + len(feature.extra_names)
                 if place in recodings:
                     values = recodings[place][np.nan_to_num(values, nan=-1).astype(int)]
@@ -237,16 +234,5 @@ def _target_values(table: Table, rows: np.ndarray) -> np.ndarray:
     return np.stack([column.values[rows] for column in table.target_columns], axis=1, dtype=float)
 
 
-def _scales(features: list[Feature]) -> tuple[np.ndarray, np.ndarray]:
+def _scales(features: Sequence[Feature | Target]) -> tuple[np.ndarray, np.ndarray]:
     return np.array([f.mean for f in features]), np.array([f.deviation for f in features])
-
-
-def _stored(feature: Feature) -> dict[str, Any]:
-    scale = {"mean": feature.mean, "deviation": feature.deviation, "cycles": list(feature.cycles)}
-    return asdict(feature.form) | {"labels": list(feature.form.labels)} | scale
-
-
-def _restored(
-    mean: float, deviation: float, cycles: list[str], labels: list[Label], **form: Any
-) -> Feature:
-    return Feature(Form(labels=tuple(labels), **form), mean, deviation, tuple(cycles))

@@ -1,11 +1,11 @@
 """A trained network's error (EPR) on test rows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from harness.data.encode.heads import by_head
+from harness.data.encode.heads import by_head, chosen_classes
 from harness.model.outputs import probabilities_of
 from harness.settings.groups import EprSettings
 
@@ -20,21 +20,48 @@ class Scorer:
     # Of the regression targets on the training rows, to get back to the user's units.
     means: np.ndarray
     deviations: np.ndarray
+    # What the saved model does to its outputs, so that EPR is the error of its predictions.
+    floors: np.ndarray
+    ceilings: np.ndarray
+    class_weights: tuple[tuple[float, ...], ...]
 
     def epr(self, outputs: np.ndarray, targets: np.ndarray) -> float:
         """The error of a network's `outputs` against encoded `targets`."""
-        if self.heads:
-            outputs = probabilities_of(outputs, self.heads, self.are_logits)
-        return self._error(outputs, targets)
+        return self._error(self._predicted(outputs), targets)
+
+    def recalls(self, outputs: np.ndarray, targets: np.ndarray) -> list[np.ndarray]:
+        """For each class target, classes x 2: the rows that were found, and all that have it."""
+        counts = []
+        for width, (chosen, actual) in zip(
+            self.heads, self._classes(self._predicted(outputs), targets), strict=True
+        ):
+            rows = (actual[chosen == actual], actual)
+            counts.append(np.column_stack([np.bincount(r, minlength=max(2, width)) for r in rows]))
+        return counts
 
     def baseline(self, training_targets: np.ndarray, targets: np.ndarray) -> float:
         """The error of always predicting the training mean, and so the commonest class."""
         mean = training_targets.mean(0, dtype=np.float64)
         return self._error(np.broadcast_to(mean, targets.shape), targets)
 
+    def _predicted(self, outputs: np.ndarray) -> np.ndarray:
+        """Class probabilities, or standardized values within their bounds."""
+        if self.heads:
+            return probabilities_of(outputs, self.heads, self.are_logits)
+        bounds = ((bound - self.means) / self.deviations for bound in (self.floors, self.ceilings))
+        return np.clip(outputs, *bounds)
+
+    def _classes(
+        self, chances: np.ndarray, targets: np.ndarray
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """For each target, the predicted and the actual classes."""
+        heads = (by_head(each, self.heads) for each in (chances, targets))
+        for predicted, actual, weights in zip(*heads, self.class_weights, strict=True):
+            yield chosen_classes(predicted, weights), chosen_classes(actual)
+
     def _error(self, predicted: np.ndarray, targets: np.ndarray) -> float:
         if self.heads:
-            pairs = zip(*(_classes(each, self.heads) for each in (predicted, targets)), strict=True)
+            pairs = self._classes(predicted, targets)
             return float(np.mean([self._misclassified(*pair) for pair in pairs]))
         targets = targets.astype(np.float64)
         if (tolerance := self.settings.tolerance) is None:
@@ -52,8 +79,3 @@ class Scorer:
             return float(wrong.mean())
         counts = np.bincount(actual)
         return float(np.mean(np.bincount(actual, wrong)[counts > 0] / counts[counts > 0]))
-
-
-def _classes(chances: np.ndarray, heads: Sequence[int]) -> Iterator[np.ndarray]:
-    for head in by_head(chances, heads):
-        yield (head[:, 0] > 0.5).astype(int) if head.shape[1] == 1 else head.argmax(1)

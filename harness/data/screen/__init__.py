@@ -1,0 +1,1 @@
+"""What in a typed table would spoil a study: wild cells, leaks, copies and drift in time."""

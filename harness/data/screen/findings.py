@@ -1,0 +1,152 @@
+"""Screening a table before it is used: what to set aside, and what to tell the user."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from harness.data.columns.block import Block, Survey
+from harness.data.columns.column import Column, ColumnReader
+from harness.data.screen.leaks import formula_terms, restatements, without_tails
+from harness.data.screen.sample import Sample
+from harness.data.screen.wild import (
+    NO_FENCES,
+    Fences,
+    WildCells,
+    find_fences,
+    slipped_decimals,
+    tame,
+)
+from harness.data.values.cells import counted, listed, shown
+
+_MOST_NAMED_CELLS = 5
+
+
+@dataclass
+class Findings:
+    """What screening found. Columns go by their positions in the source."""
+
+    fences: dict[int, Fences] = field(default_factory=dict)
+    wild_rows: np.ndarray = field(default_factory=lambda: np.empty(0, int))  # of the source
+    restatements: dict[int, str] = field(default_factory=dict)  # each with its target's name
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Screen:
+    """Looks for wild cells and leaks, in all columns but those that the user gave a type."""
+
+    reader: ColumnReader
+    inputs: dict[int, Column]
+    targets: dict[int, Column]
+    block: Block
+    survey: Survey
+    typed: Collection[int]
+
+    def __post_init__(self) -> None:
+        self._found = Findings()
+        self._positions = list(self.inputs)
+        self._rows = np.arange(len(self.block))
+        self._sample = Sample.of([column.form for column in self.inputs.values()], self.block)
+
+    def findings(self) -> Findings:
+        """Screen the table."""
+        is_sound = self._set_wild_cells_aside()
+        sample = self._sample.only(is_sound[self._sample.rows])
+        if len(self.inputs) > 1:
+            for target in self.targets.values():
+                self._find_leaks(without_tails(sample, target), target)
+        return self._found
+
+    def _set_wild_cells_aside(self) -> np.ndarray:
+        """Fence the inputs in, and give the rows whose targets are sound."""
+        inputs, targets = self._wild_cells(known=())
+        found = (*inputs.values(), *targets.values())
+        if codes := {code for wild in found for code in wild.code_fences if code is not None}:
+            inputs, targets = self._wild_cells(known=codes)
+        # A row that is far out in both an input and a target is a giant, and no slip.
+        giants = np.intersect1d(_slips(inputs), _slips(targets))
+        fenced = {place: wild.without(giants) for place, wild in inputs.items()}
+        tame(self._sample.values, {place: fences for place, (fences, _) in fenced.items()})
+
+        is_sound = np.ones(len(self._rows), bool)
+        for position, wild in targets.items():
+            rows = wild.without(giants)[1]
+            if len(rows := rows if len(rows) else self._slipped(position, giants)):
+                is_sound[rows] = False
+                self._found.notes.append(self._note(position, rows, "dropped"))
+        self._found.wild_rows = self.block.in_source(np.flatnonzero(~is_sound))
+
+        notes = []
+        for place, (fences, rows) in fenced.items():
+            if len(rows := rows[is_sound[rows]]):
+                self._found.fences[self._positions[place]] = fences
+                notes.append(self._note(self._positions[place], rows, "counted as missing"))
+        if more := len(notes[_MOST_NAMED_CELLS:]):
+            notes[_MOST_NAMED_CELLS:] = [f"The same goes for {counted(more, 'more column')}."]
+        self._found.notes += notes
+        return is_sound
+
+    def _wild_cells(
+        self, known: Collection[float]
+    ) -> tuple[dict[int, WildCells], dict[int, WildCells]]:
+        """Those of the inputs by their places, and those of the targets by their positions."""
+        # An input is read whole only if the sample, with the extremes of all rows, is suspect.
+        glimpse = self._sample.values
+        if len(glimpse) < len(self._rows):
+            glimpse = np.vstack([glimpse, self.survey.least, self.survey.greatest])
+        inputs = {
+            place: WildCells.of(self.block.column(place, self._rows), known)
+            for place, (position, column) in enumerate(self.inputs.items())
+            if self._is_open(position, column)
+            and find_fences(glimpse[:, place], known)[1] != NO_FENCES
+        }
+        targets = {
+            position: WildCells.of(column.values.astype(float), known)
+            for position, column in self.targets.items()
+            if self._is_open(position, column)
+        }
+        return inputs, targets
+
+    def _is_open(self, position: int, column: Column) -> bool:
+        return column.form.kind == "numeric" and position not in self.typed
+
+    def _slipped(self, position: int, giants: np.ndarray) -> np.ndarray:
+        rows = self._sample.rows
+        values = self.targets[position].values[rows].astype(float)
+        return np.setdiff1d(rows[slipped_decimals(self._sample, values)], giants)
+
+    def _note(self, position: int, rows: np.ndarray, fate: str) -> str:
+        cell = self.reader.cell(position, int(self.block.in_source(rows)[0]))
+        return (
+            f"In {cell}, which stands apart from the other values like a slip or a code: "
+            f"{counted(len(rows), 'row')} {fate} (data.numeric=[NAME] takes a column as it is)."
+        )
+
+    def _find_leaks(self, sample: Sample, target: Column) -> None:
+        name, values = target.form.name, target.values[sample.rows].astype(float)
+        found = self._found
+        same = [self._positions[place] for place in restatements(sample, target.form, values)]
+        leaks = [position for position in same if position not in self.typed]
+        if leaks and len({*leaks, *found.restatements}) < len(self.inputs):
+            found.restatements |= dict.fromkeys(leaks, name)
+            found.notes.append(
+                f"Left out {self._listed(leaks)}: the target {shown(name)} in another form "
+                "(data.numeric or data.categorical keeps one)."
+            )
+            leaks = []
+        if not leaks and target.form.kind == "numeric":
+            free = [p for p, each in enumerate(self._positions) if each not in found.restatements]
+            leaks = [self._positions[place] for place in formula_terms(sample, values, free)]
+        if leaks:
+            found.notes.append(
+                f"The target {shown(name)} follows exactly from {self._listed(leaks)}. List in "
+                "data.ignore any column that will not be known when you predict."
+            )
+
+    def _listed(self, positions: list[int]) -> str:
+        return listed([self.inputs[position].form.name for position in positions], 12)
+
+
+def _slips(columns: dict[int, WildCells]) -> np.ndarray:
+    return np.concatenate([np.empty(0, int), *(wild.slips for wild in columns.values())])
