@@ -115,6 +115,7 @@ def test_a_stop_object_turns_off_what_it_leaves_out():
 
 @pytest.mark.parametrize("model", [None, contestants.normalized, contestants.convolutional])
 @pytest.mark.parametrize("target", ["price", "town", ["price", "age"]])
+@pytest.mark.slow
 def test_the_reloaded_model_predicts_as_the_studys_own(model, target, tmp_path):
     table = houses()
     study = quick(table, target=target, out=tmp_path, **({"model": model} if model else {}))

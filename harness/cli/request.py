@@ -38,7 +38,7 @@ class Request:
         config_dir = options.config_dir and _checked_config_dir(options.config_dir)
         words = [word for word in options.words if _is_override(word)]
         out, stored = options.out, None
-        for key, _, folder in (word.partition("=") for word in words):
+        for key, _, folder in (word.lstrip("+").partition("=") for word in words):
             if key in _FOLDER_KEYS:
                 if "${" in folder:
                     raise InputError(f"{key} takes no interpolation here; use --out")

@@ -31,7 +31,8 @@ def read_runs(path: Path, ledger: Ledger, repeats: int, measures: Iterable[str])
 def read_history(path: Path, ledger: Ledger, runs: pd.DataFrame) -> pd.DataFrame:
     """The history of these runs."""
     history = _read(path, HISTORY_COLUMNS)
-    found = set(zip(history["repeat"], history["algorithm"], history["epoch"], strict=True))
+    last = history.drop_duplicates(["repeat", "algorithm"], keep="last")
+    found = set(zip(last["repeat"], last["algorithm"], last["epoch"], strict=True))
     trained = runs[runs["stop_reason"] != ""]
     ends = set(zip(trained["repeat"], trained["algorithm"], trained["epochs"], strict=True))
     if outcomes := ledger.whole_repeats(sorted({repeat for repeat, _, _ in ends - found})):

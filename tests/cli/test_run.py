@@ -106,6 +106,7 @@ def test_no_algorithm_within_the_limits_is_status_3_and_can_be_relaxed(capsys):
         (["--config-dir", "nowhere"], "not a folder"),
     ],
 )
+@pytest.mark.slow
 def test_bad_input_gets_one_line_and_leaves_nothing(words, message, capsys, tmp_path):
     assert run(*words) == 2
     printed = capsys.readouterr()
@@ -159,6 +160,7 @@ def test_a_sweep_gives_each_job_a_folder_and_a_failure_hides_no_other(launcher, 
     ]
 
 
+@pytest.mark.slow
 def test_predict_writes_a_row_for_each_row_and_no_formula(tmp_path, capsys):
     table = houses()
     table["town"] = pd.cut(table["price"], 3, labels=["=low()", "-1", "high"])

@@ -10,6 +10,8 @@ from harness.study.plan import Plan
 from support import public_data
 from support.studies import quick
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize(("name", "target"), [("concrete", "strength"), ("penguins", "species")])

@@ -137,6 +137,7 @@ def test_the_command_that_decide_prints_adopts_a_pick_without_the_table(
     assert model.predict(NEW_ROWS)["prediction"].tolist() == pytest.approx(before.tolist(), rel=0.3)
 
 
+@pytest.mark.slow
 def test_one_weight_given_leaves_the_remainder_to_the_others(old):
     assert main(["run", str(old), "decision.weights.epr=0.9"]) == 0
     weights = json.loads((old / "decision.json").read_text())["weights"]
@@ -144,6 +145,7 @@ def test_one_weight_given_leaves_the_remainder_to_the_others(old):
 
 
 @pytest.mark.parametrize("change", ["repeats=3", "seed=1", "decision.weights.epr=0.9"])
+@pytest.mark.slow
 def test_what_needs_training_is_refused_and_nothing_is_touched(change, old, capsys):
     shutil.rmtree(old / "runs")
     before = contents(old)

@@ -27,6 +27,7 @@ def users_files(folder, files):
 
 
 @pytest.mark.parametrize("sweep", [[], ["-m"]])
+@pytest.mark.slow
 def test_the_users_files_beside_a_study_stay(sweep, tmp_path):
     names = [".scratch-notes/a", ".scratch-b", ".lock", ".reports-x/0.json", "notes.txt"]
     names += [f"study/{name}" for name in names]
@@ -51,6 +52,7 @@ def test_the_users_files_beside_a_study_stay(sweep, tmp_path):
         ({"study/report.md": "mine"}, ["-m"]),
     ],
 )
+@pytest.mark.slow
 def test_a_file_that_would_be_overwritten_is_named_and_kept(files, words, tmp_path, capsys):
     before = users_files(tmp_path / "out", files)
     assert main([*RUN, *words, "--out", "out"]) == 2
@@ -60,6 +62,7 @@ def test_a_file_that_would_be_overwritten_is_named_and_kept(files, words, tmp_pa
 
 
 @pytest.mark.parametrize("moved", ["both", "study"])
+@pytest.mark.slow
 def test_a_moved_study_resumes(moved, tmp_path):
     (tmp_path / "project/data").mkdir(parents=True)
     shutil.move("houses.csv", "project/data")
@@ -91,6 +94,7 @@ CUTS = {
 
 
 @pytest.mark.parametrize("cut", CUTS)
+@pytest.mark.slow
 def test_tables_cut_short_are_mended_from_the_runs_files(cut, whole, tmp_path, capsys):
     folder = shutil.copytree(whole, tmp_path / "study")
     for path in (folder / "runs.csv", folder / "history.csv"):

@@ -48,6 +48,7 @@ def edited():
         ({"algorithm": {"adam": {"batch_size": 8}}}, "algorithm.adam.batch_size was 32, is now 8"),
     ],
 )
+@pytest.mark.slow
 def test_a_changed_study_is_refused_with_what_differs_and_nothing_is_touched(
     changes, message, tmp_path
 ):
@@ -59,6 +60,7 @@ def test_a_changed_study_is_refused_with_what_differs_and_nothing_is_touched(
     assert contents(tmp_path) == before
 
 
+@pytest.mark.slow
 def test_edited_code_is_noticed_unless_it_never_trained(tmp_path):
     class Mine(contestants.Raising):
         text: str = "a bug"
@@ -71,6 +73,7 @@ def test_edited_code_is_noticed_unless_it_never_trained(tmp_path):
 
 
 @pytest.mark.parametrize("change", [{"slope": 0.5}, {"trains": False}])
+@pytest.mark.slow
 def test_a_builder_with_other_constants_is_another_study(change, tmp_path):
     def builder(slope=0.1, trains=True):
         settings = {"slope": slope, "trains": trains}  # out of sight of the function's fingerprint
@@ -100,6 +103,7 @@ def test_a_study_without_its_run_files_is_still_protected(tmp_path):
         quick(out=tmp_path, seed=1)
 
 
+@pytest.mark.slow
 def test_an_incomplete_repeat_is_timed_again_on_other_hardware(tmp_path, monkeypatch):
     first = quick(out=tmp_path).runs
     (tmp_path / "runs/1/adam.safetensors").unlink()
@@ -110,6 +114,7 @@ def test_an_incomplete_repeat_is_timed_again_on_other_hardware(tmp_path, monkeyp
     assert repeatable(second) == repeatable(first)
 
 
+@pytest.mark.slow
 def test_closed_form_times_are_not_kept_beside_a_new_autograd_contestant(tmp_path):
     quick(out=tmp_path, algorithms=["gd"])
     runs = quick(out=tmp_path, algorithms={"gd": {}, "theirs": torch.optim.Rprop}).runs
@@ -125,6 +130,7 @@ def test_a_damaged_run_and_a_cut_line_are_made_good(tmp_path):
 
 
 @pytest.mark.parametrize("writes", [1, 5, 7, 11, 13])
+@pytest.mark.slow
 def test_a_full_disk_is_an_error_and_loses_nothing(writes, tmp_path, monkeypatch):
     room, write = iter(range(writes)), Path.write_bytes
 
