@@ -44,6 +44,8 @@ def chosen_split(table: Table, options: SplitOptions) -> tuple[Table, SplitOptio
     at_random = table, options.model_copy(update={"method": "random"})
     sample, key = Sample.of(table.inputs, table.block), None
     tame(sample.values, table.fences)
+    if table.originals is not None:
+        sample = sample.only(table.originals[sample.rows] == sample.rows)  # copies are alike anyway
     place = drifting_column(sample, table.target_columns)
     if place is not None and place not in table.fences:
         key = Column(table.inputs[place], table.block.column(place, np.arange(table.rows)))

@@ -61,6 +61,7 @@ def _some(block: Block, rows: np.ndarray) -> np.ndarray:
     return np.vstack([chunk for _, chunk in block.chunks(chosen)])
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def _chance_of_equal_rows(rows: np.ndarray, distinct: np.ndarray) -> float:
     """How often two rows would be equal with no copying, judged from samples of the table."""
     ties = np.array([_chance_of_a_tie(column) for column in distinct.T])

@@ -19,8 +19,9 @@ _TAIL_SCALES, _WIDEST_GAP = 5, 100
 _WITH_A_CAUSE = 0.7
 # How many times the other values' range lies between them and a code: for -999, for 999 (which
 # may be a price), for a recurring -200 among positive values, and for any other that recurs.
-_NEGATIVE_NINES_GAP, _NINES_GAP, _NEGATIVE_GAP, _CODE_GAP = 1, 2, 3, 100
-_CODE_GAP_OF_FEW = 10
+_NEGATIVE_NINES_GAP, _NINES_GAP, _NEGATIVE_GAP, _CODE_GAP = 1, 2, 3, 10
+# Among grades, whose steps may be anything, 99 needs this gap and any other value the widest.
+_NINES_GAP_OF_FEW = 10
 
 
 class Fences(NamedTuple):
@@ -114,14 +115,14 @@ def _code(ordered: np.ndarray, known: Collection[float]) -> float | None:
     else:
         needed = _NEGATIVE_GAP if is_only_negative else _CODE_GAP
     if np.count_nonzero(np.diff(others)) < _TAIL // 2:
-        needed = _CODE_GAP_OF_FEW if is_usual else _CODE_GAP
+        needed = _NINES_GAP_OF_FEW if is_usual else _WIDEST_GAP
     return end if abs(others[0] - end) > needed * abs(others[-1] - others[0]) else None
 
 
 def _beyond_the_tail(ordered: np.ndarray, strictness: float = 1) -> Fences:
     """Fences against the few values past a gap that the tail below it cannot explain."""
     median = ordered[len(ordered) // 2]
-    most = min(max(3, len(ordered) // 100), len(ordered) // 10)
+    most = min(max(5, len(ordered) // 100), len(ordered) // 10)
     distances = np.sort(abs(ordered - median))[::-1][: most + _TAIL + 1]
     logs = np.log(distances[distances > 0])
     has_few = np.count_nonzero(np.diff(ordered)) < min(_FEW_VALUES, len(ordered) // 2)

@@ -115,6 +115,11 @@ def test_a_table_that_is_merely_sorted_is_split_at_random(by, task, dates):
     assert split_of(frame.sort_values(by))[0].method == "random"
 
 
+def test_copies_of_dated_rows_are_not_taken_for_drift():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(ROWS, 2)), DAYS, ["x", "y"])
+    assert split_of(pd.concat([frame] * 3).reset_index(names="when"))[0].method == "random"
+
+
 @pytest.mark.parametrize(
     "columns",
     [

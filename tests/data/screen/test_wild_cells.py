@@ -38,7 +38,8 @@ def test_a_long_tail_stays_data(draw, most):
 
 
 @pytest.mark.parametrize(
-    ("wild", "count"), [(99999, 1), (1e200, 1), (-5000, 3), (-999, 8), (999, 60), (65535, 30)]
+    ("wild", "count"),
+    [(99999, 1), (1e200, 1), (-5000, 3), (1234, 12), (-999, 8), (999, 60), (65535, 30)],
 )
 @pytest.mark.parametrize("as_array", [False, True])
 def test_wild_inputs_are_scaled_as_if_missing_and_flagged(wild, count, as_array):
