@@ -21,8 +21,7 @@ from harness.data.screen.findings import Screen
 from harness.data.screen.wild import Fences
 from harness.data.values.cells import counted, fold, is_blank, listed, name_key, shown, tidy
 from harness.settings.data import AUTO, DataOptions
-
-DEFAULT_MAX_CATEGORIES = 64
+from harness.settings.defaults import fallback
 
 
 @dataclass(frozen=True)
@@ -223,7 +222,7 @@ def _input_notes(forms: list[Form], infinite: np.ndarray, options: DataOptions) 
     notes = []
     if names := [form.name for form, count in zip(forms, infinite, strict=True) if count]:
         notes.append(f"Infinite values in {listed(names)} count as missing.")
-    most = options.max_categories or DEFAULT_MAX_CATEGORIES
+    most = options.max_categories or fallback("data", "max_categories")
     if names := [form.name for form in forms if len(form.labels) > most]:
         notes.append(
             f"Only the {most} commonest categories of {listed(names)} are told apart "

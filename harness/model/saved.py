@@ -16,7 +16,7 @@ from safetensors import SafetensorError
 from torch import nn
 
 from harness.common.errors import InputError
-from harness.common.filenames import DESCRIPTION, ENVIRONMENT, WEIGHTS
+from harness.common.filenames import DESCRIPTION, ENVIRONMENT, RUN_FILES, WEIGHTS
 from harness.common.files import read_versioned, write_whole
 from harness.data.encode.encoder import Encoder
 from harness.model.architecture import call_builder, describe, rebuild
@@ -63,7 +63,8 @@ class Model:
         return predictions
 
     def save(self, folder: str | PathLike[str]) -> None:
-        """Write the two model files into `folder`."""
+        """Write the two model files into `folder`, in place of a model of trainpick's only."""
+        _require_free(Path(folder))
         Path(folder).mkdir(parents=True, exist_ok=True)
         description = {
             "format": FORMAT,
@@ -75,6 +76,20 @@ class Model:
         Path(folder, DESCRIPTION).unlink(missing_ok=True)
         write_whole(Path(folder, WEIGHTS), safetensors.numpy.save(weights_of(self.network)))
         write_whole(Path(folder, DESCRIPTION), json.dumps(description, indent=1) + "\n")
+
+
+def _require_free(folder: Path) -> None:
+    """Other libraries give their models these very names."""
+    if (folder / DESCRIPTION).exists():
+        is_ours = "preprocessing" in read_versioned(folder / DESCRIPTION, FORMAT)
+        name = DESCRIPTION
+    else:  # a study may have been killed between the two files
+        is_ours = not (folder / WEIGHTS).exists() or any(
+            folder.glob(f"{RUN_FILES}/0/*.safetensors")
+        )
+        name = WEIGHTS
+    if not is_ours:
+        raise InputError(f"{folder / name} is not trainpick's, and would be overwritten")
 
 
 def load_model(

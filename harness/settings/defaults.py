@@ -18,6 +18,11 @@ def option(group: str, name: str) -> dict[str, Any]:
     return deepcopy(_read(CONF / group / f"{name}.yaml"))
 
 
+def fallback(group: str, key: str) -> Any:
+    """What a setting comes to when it is null."""
+    return deepcopy(_read(CONF / "fallbacks.yaml")[group][key])
+
+
 def study_defaults() -> dict[str, Any]:
     """The settings of the default study."""
     settings = deepcopy(_read(CONF / f"{PRIMARY}.yaml"))

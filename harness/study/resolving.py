@@ -14,7 +14,7 @@ from harness.common.machine import usable_cores
 from harness.data.builtin import card, load_builtin
 from harness.data.split import reserved_columns
 from harness.data.table import Table, load_table
-from harness.settings.defaults import merged, option
+from harness.settings.defaults import fallback, merged
 from harness.settings.groups import MOST_PARAMETERS
 from harness.settings.loss import Loss
 from harness.settings.study import Settings
@@ -57,7 +57,7 @@ def contestants(settings: Settings) -> dict[str, Algorithm]:
 
 def with_table(settings: Settings, source: Any) -> tuple[Settings, Table]:
     """The table, and the settings with all that depends on it filled in."""
-    reserved, hidden = reserved_columns(settings.split), option("", "own_table")["hidden"]
+    reserved, hidden = reserved_columns(settings.split), fallback("model", "hidden")
     if source is not None or settings.table is not None:
         source = settings.table if source is None else source
         table = load_table(source, settings.target, settings.task, settings.data, reserved)

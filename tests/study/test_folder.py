@@ -6,7 +6,7 @@ import shutil
 import pandas as pd
 import pytest
 
-from harness import InputError, load_study
+from harness import InputError, load_model, load_study
 from harness.cli.main import main
 from support.studies import contents, houses, quick
 
@@ -83,6 +83,30 @@ def whole(tmp_path_factory):
     folder = tmp_path_factory.mktemp("whole")
     quick(out=folder, repeats=5)
     return quick(out=folder, repeats=4).folder  # the fifth repeat stays in runs/, unasked for
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"model.safetensors": "mine", "config.json": "{}"},
+        {"model.json": '{"format": "layers-model"}'},
+        {"model.json": '{"format": 1}', "model.safetensors": "mine"},
+    ],
+)
+def test_a_model_replaces_only_a_model_of_trainpicks(files, whole, tmp_path):
+    model, before = load_model(whole), users_files(tmp_path / "theirs", files)
+    with pytest.raises(InputError, match=f"{next(iter(files))} is .*not trainpick's"):
+        model.save("theirs")
+    assert contents(tmp_path / "theirs") == before
+    for _ in range(2):
+        model.save("ours")
+    assert load_model("ours").predict(houses()).equals(model.predict(houses()))
+
+
+def test_a_study_killed_between_its_models_two_files_resumes(whole, tmp_path):
+    folder = shutil.copytree(whole, tmp_path / "study")
+    (folder / "model.json").unlink()
+    assert quick(out=folder, repeats=4).pick == load_model(folder).origin["algorithm"]
 
 
 CUTS = {

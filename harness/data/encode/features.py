@@ -9,8 +9,9 @@ import numpy as np
 from harness.common.errors import InputError
 from harness.data.columns.column import Form
 from harness.data.screen.wild import NO_FENCES, Fences, tame
-from harness.data.table import DEFAULT_MAX_CATEGORIES, Table
+from harness.data.table import Table
 from harness.data.values.cells import shown
+from harness.settings.defaults import fallback
 
 # Stored models name these, so a period must never change.
 PERIODS = {"day": 86_400.0, "week": 7 * 86_400.0, "year": 365.2425 * 86_400.0}
@@ -81,7 +82,7 @@ class Moments(NamedTuple):
 
 def fit_features(table: Table, rows: np.ndarray) -> list[Feature]:
     """Learn each input's treatment from `rows`."""
-    block, most = table.block, table.options.max_categories or DEFAULT_MAX_CATEGORIES
+    block, most = table.block, table.options.max_categories or fallback("data", "max_categories")
     found = moments(_tamed_chunks(table, rows), block.has_gaps or bool(table.fences))
     features = []
     for place, (form, *each) in enumerate(zip(table.inputs, *map(list, found), strict=True)):
