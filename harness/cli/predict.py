@@ -1,5 +1,7 @@
 """`trainpick predict`: a study's model on new rows."""
 
+import csv
+import re
 import sys
 from pathlib import Path
 
@@ -8,6 +10,7 @@ from harness.common.errors import InputError
 from harness.common.filenames import ALL_FILES, ENVIRONMENT
 
 _NOT_CSV = {".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".npy", ".npz", ".json", ".gz", ".zip"}
+_OUTPUT_COLUMN = re.compile(r"prediction(_.*)?|probability_.*")
 
 
 def main(arguments: list[str]) -> int:
@@ -44,7 +47,6 @@ def main(arguments: list[str]) -> int:
 
 
 def _check_out(out: Path, table: Path) -> None:
-
     if out.exists() and table.exists() and out.samefile(table):
         raise InputError(f"--out would overwrite the table {table}")
     for path in (out.resolve(), *out.resolve().parents):
@@ -56,3 +58,16 @@ def _check_out(out: Path, table: Path) -> None:
         raise InputError(
             f"the output is CSV, not {out.suffix}; use --out {out.with_suffix('.csv')}"
         )
+    if out.is_file() and not _is_replaceable(out):
+        raise InputError(
+            f"--out would overwrite {out}, which does not hold predictions; choose another "
+            "name, or delete the file first"
+        )
+
+
+def _is_replaceable(path: Path) -> bool:
+    """Whether the file is empty, or has only the columns that this command writes."""
+    with path.open(encoding="utf-8", errors="replace") as file:
+        names = next(csv.reader([file.readline(2**16)]), [])
+    is_output = bool(names) and all(map(_OUTPUT_COLUMN.fullmatch, names))
+    return is_output or not path.stat().st_size

@@ -11,7 +11,8 @@ import numpy as np
 
 from harness.common.errors import InputError, unknown
 from harness.data.columns.block import Block, ColumnBlock, MatrixBlock
-from harness.data.columns.column import Column, ColumnReader, Form, unmarked
+from harness.data.columns.column import Column, Form, unmarked
+from harness.data.columns.reader import ColumnReader
 from harness.data.columns.roles import Roles, assign_roles
 from harness.data.columns.targets import Task, on_rows, read_targets
 from harness.data.read.raw import RawTable
@@ -19,9 +20,17 @@ from harness.data.read.sources import read_source
 from harness.data.screen.copies import find_originals
 from harness.data.screen.findings import Screen
 from harness.data.screen.wild import Fences
+from harness.data.values.categories import label_key
 from harness.data.values.cells import counted, fold, is_blank, listed, name_key, shown, tidy
+from harness.data.values.durations import HOURS, MINUTES
 from harness.settings.data import AUTO, DataOptions
 from harness.settings.defaults import fallback
+
+_UNIT_WORDS = {
+    "%": "percentages, with 15% as 0.15",
+    HOURS: "durations in seconds, from h:mm",
+    MINUTES: "durations in seconds, from m:ss",
+}
 
 
 @dataclass(frozen=True)
@@ -66,7 +75,8 @@ class Table:
         others = self.target_columns + self.reserved
         forms = self.inputs + [column.form for column in others]
         meaning = [
-            (name_key(f.name), f.kind, [fold(str(label)) for label in f.labels]) for f in forms
+            (name_key(f.name), f.kind, [fold(label_key(label)) for label in f.labels])
+            for f in forms
         ]
         digest = hashlib.sha256(json.dumps([self.task, self.rows, meaning]).encode())
         if self.fences:
@@ -211,10 +221,13 @@ def _reserved(reader: ColumnReader, roles: Roles, kept: np.ndarray | None) -> li
 
 def _detail(form: Form) -> str:
     if form.labels:
-        return f"{len(form.labels):,} values: {listed([str(label) for label in form.labels], 3)}"
-    if form.order:
-        return "time of day" if form.order == "clock" else form.order.replace("_", " ")
-    words = ["decimal comma" * (form.decimal == ","), form.unit and f"in {shown(form.unit)}"]
+        return f"{counted(len(form.labels), 'value')}: {listed([str(label) for label in form.labels], 3)}"
+    words = [
+        "time of day" if form.order == "clock" else (form.order or "").replace("_", " "),
+        form.zone and f"in {form.zone}",
+        "decimal comma" * (form.decimal == ","),
+        form.unit and _UNIT_WORDS.get(form.unit, f"in {shown(form.unit)}"),
+    ]
     return ", ".join(filter(None, words))
 
 

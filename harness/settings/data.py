@@ -29,6 +29,7 @@ class DataOptions(Schema):
     """How to read a table. Whatever is unset is inferred; conf/data/auto.yaml explains each."""
 
     sheet: str | None = None
+    encoding: str | None = None
     separator: str | None = None
     decimal: Literal[".", ","] | None = None
     header: bool | int | None = None
@@ -42,6 +43,15 @@ class DataOptions(Schema):
     max_categories: Annotated[int, Field(ge=2, le=10_000)] | None = None
     rows: PositiveInt | None = None
     inputs: PositiveInt | None = None
+
+    @field_validator("encoding", mode="before")
+    @classmethod
+    def _known_encoding(cls, given: Any) -> str | None:
+        try:
+            "".encode(str(given or "utf-8"))
+        except LookupError:
+            raise ValueError("should name an encoding, such as cp1251 or shift_jis") from None
+        return str(given) if given else None
 
     @field_validator("separator")
     @classmethod

@@ -1,9 +1,12 @@
 """What `trainpick predict` says, and where it refuses to write."""
 
+from pathlib import Path
+
 import pandas as pd
 import pytest
+import scipy.sparse
 
-from harness import InputError, load_study
+from harness import load_study
 from harness.cli.main import main
 from support.studies import houses, quick
 
@@ -59,11 +62,24 @@ def test_a_record_is_predicted_like_its_row(study):
     assert model.predict(frame.iloc[5].to_dict())["prediction"][0] == pytest.approx(expected)
 
 
-def test_bare_fractions_for_a_model_that_learnt_percentages_are_refused():
-    table = pd.DataFrame({"rate": [f"{n}%" for n in range(5, 65)], "y": range(60)})
-    model = quick(table).model
-    written, bare = (model.predict(pd.DataFrame({"rate": [each]})) for each in ("15%", 15))
-    assert written.equals(bare)
-    assert len(model.predict(pd.DataFrame({"rate": ["0.15%"]}))) == 1
-    with pytest.raises(InputError, match="a percentage or a fraction"):
-        model.predict(pd.DataFrame({"rate": [0.15]}))
+def test_only_earlier_predictions_are_replaced(study, table, tmp_path, capsys):
+    new, link, out = (tmp_path / name for name in ("new.csv", "link.csv", "out.csv"))
+    houses()[:3].to_csv(new, index=False)
+    link.symlink_to(table)
+    (tmp_path / "notes.txt").write_text("prediction, and what I think of it\n")
+    for own in (Path(table), link, tmp_path / "notes.txt", new):
+        before = own.read_bytes()
+        assert main(["predict", str(study), str(new), "--out", str(own)]) == 2
+        assert "would overwrite" in capsys.readouterr().err and own.read_bytes() == before
+    out.touch()
+    for rows in (table, new):
+        assert main(["predict", str(study), str(rows), "--out", str(out)]) == 0
+        assert len(pd.read_csv(out)) == len(pd.read_csv(rows))
+
+
+def test_a_sparse_matrix_trains_and_predicts_as_its_dense_twin():
+    dense = scipy.sparse.random(60, 4, density=0.5, random_state=0).toarray()
+    targets = dense.sum(axis=1)
+    sparse = scipy.sparse.csr_matrix(dense)
+    expected = quick(dense, target=targets, algorithms=["lm"]).model.predict(dense)
+    assert quick(sparse, target=targets, algorithms=["lm"]).model.predict(sparse).equals(expected)

@@ -1,5 +1,7 @@
 """New rows that are written otherwise than the training table."""
 
+import json
+
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -111,3 +113,13 @@ def test_the_sheet_is_the_real_table_or_the_one_with_the_inputs(tmp_path):
     assert rows == [[2, 3]] and "Read the sheet 'New'" in notes[0]
     with pytest.raises(InputError, match=r"sheet 'Data' \(data\.sheet"):
         read(PLAIN.rename(columns={"a": "other"}), path)
+
+
+def test_a_model_of_format_1_keeps_its_percentages_zones_and_codes(sample):
+    released = json.loads(sample("format-1.json").read_text())  # with what that release gave
+    encoder = Encoder.from_dict(released["encoder"])
+    for each in (encoder, Encoder.from_dict(json.loads(json.dumps(encoder.to_dict())))):
+        np.testing.assert_allclose(each.read_inputs(released["new"], float), released["inputs"])
+        assert each.decode(np.array([[0], [1]]))["prediction"].tolist() == released["decoded"]
+        with pytest.raises(InputError, match="a percentage or a fraction"):
+            each.read_inputs(released["new"] | {"rate": [0.15, 0.2, 0.3]}, float)

@@ -38,7 +38,7 @@ def seconds(*moments):
         (["1.234", "2.5", "1'000.5"], [1.234, 2.5, 1000.5]),
         (["1.5", "2,5", "3.5"], [1.5, 2.5, 3.5]),
         (["0,125", "1,250", "3"], [0.125, 1.25, 3]),
-        (["45%", "7.5 %", "-1%"], [45, 7.5, -1]),
+        (["45%", "7.5 %", "-1%"], [0.45, 0.075, -0.01]),
         (["-$5", "$-6", "($7.50)", "8", "9-"], [-5, -6, -7.5, 8, -9]),
         (["12 kg", "7.5kg", "9 kg"], [12, 7.5, 9]),
         (["\u22125", "\uff11\uff12", "+3", " 4 ", "5."], [-5, 12, 3, 4, 5]),
@@ -59,7 +59,7 @@ def seconds(*moments):
         (["1/2/2024 3:04", "1/13/2024 15:00"], seconds("2024-01-02 03:04", "2024-01-13 15:00")),
         (["Jan 2024", "September 2023"], seconds("2024-01-01", "2023-09-01")),
         (["Mon, 1st April 2024", "2024/4/2"], seconds("2024-04-01", "2024-04-02")),
-        (["2024-01-02T03:00+02:00", "2024-01-03"], seconds("2024-01-02 01:00", "2024-01-03")),
+        (["2024-01-02T03:00+02:00", "2024-01-03"], seconds("2024-01-02 01:00", "2024-01-02 22:00")),
     ],
 )
 def test_cells_are_read_as_meant(load, columns, cells, values):
@@ -187,6 +187,7 @@ def test_rows_without_every_target_are_dropped_and_counted(columns):
         (with_targets(y=[1, 2, 3], z=[None] * 3), {}, "last column is empty"),
         (with_targets(y=[f"name {n}" for n in range(30)]), {}, "too many to be classes"),
         (with_targets(y=pd.date_range("2024", periods=3)), {}, "holds dates"),
+        (with_targets(y=[f"2024-01-0{n}" for n in (1, 2, 3)]), {}, "holds dates"),
         (with_targets(y=list("aba")), {"task": "regression"}, "row 1 has 'a'"),
         (with_targets(y=[1, 2, 3]), {"task": "regresion"}, "did you mean 'regression'"),
         (with_targets(a=[1, 2, 3], b=list("aba")), {"target": ["a", "b"]}, "task="),
@@ -228,10 +229,10 @@ def test_a_single_padded_spelling_is_merged_with_a_note(load):
     assert any("'1.10' and '1.1' are one category" in note for note in table.notes)
 
 
-def test_zero_padded_codes_are_numbers_with_a_note(load):
+def test_zero_padded_codes_are_categories_with_a_note(load):
     table = load(["10001", "02134", "94110"] * 3)
-    assert role(table) == "numeric"
-    assert any("'02134'" in note and "data.categorical" in note for note in table.notes)
+    assert table.inputs[0].labels == ("02134", "10001", "94110")
+    assert any("'02134'" in note and "data.numeric" in note for note in table.notes)
 
 
 @pytest.mark.parametrize(
@@ -239,7 +240,6 @@ def test_zero_padded_codes_are_numbers_with_a_note(load):
     [
         ([f"{n}0 g" if n % 2 else f"1.{n} kg" for n in range(1, 60)], "mixed units"),
         ([f"{n}K" if n % 2 else f"{n}.1M" for n in range(1, 60)], "mixed units"),
-        ([f"{n}:07" for n in range(1, 60)], "durations"),
     ],
 )
 def test_measurements_that_cannot_be_read_are_left_out_for_their_real_cause(load, cells, cause):

@@ -1,9 +1,11 @@
 """What the reader made of a file, as a DataFrame with no targets or roles."""
 
 import numpy as np
+import openpyxl
 import pandas as pd
 
-from harness.data.columns.column import ColumnReader, Form
+from harness.data.columns.column import Form
+from harness.data.columns.reader import ColumnReader
 from harness.data.read.sources import read_source
 from harness.settings.data import AUTO
 
@@ -27,5 +29,16 @@ def read_frame(path, options=AUTO):
 
 
 def _only_numbers(reader, position):
-    numbers = reader._numbers(position, Form("", "numeric"), is_new=True)
-    return None if len(numbers.strays) else reader._column(position, numbers).values
+    numbers = reader.numbers(position, Form("", "numeric"), is_training=True)
+    return None if len(numbers.strays) else reader.column(position, numbers).values
+
+
+def saved_workbook(path, cells, number_format="General"):
+    """A workbook of a column `x` with these cells, another input and a target."""
+    book = openpyxl.Workbook()
+    book.active.append(["x", "z", "y"])
+    for row, cell in enumerate(cells):
+        book.active.append([cell, row % 3, row * row + 0.5])
+        book.active.cell(row + 2, 1).number_format = number_format
+    book.save(path)
+    return path

@@ -7,6 +7,7 @@ import numpy as np
 from harness.data.columns.column import Column
 from harness.data.read.raw import RawTable
 from harness.data.values.categories import Label
+from harness.data.values.cells import name_words
 
 _ID_NAME = re.compile(
     r"(.* )?(id|ids|uid|uuid|guid|key|identifier)|id .*|#|unnamed 0|idx|index|no|nr|num|number"
@@ -16,8 +17,7 @@ _ID_NAME = re.compile(
 # A column that counts 1, 2, 3 under one of these names is a real input.
 _AXIS_NAME = re.compile(r"(.* )?([tnx]\d*|time|step|hour|day|week|month|year|age|period)s?( .*)?")
 _AMOUNT = re.compile(r"[^\w\s]?\d[\d.,]* ?(\D{0,8})")
-_DURATION = re.compile(r"\d+(:\d\d){1,2}([.,]\d+)?")
-MIXED_UNITS, DURATIONS = "numbers in mixed units", "durations written with colons"
+MIXED_UNITS = "numbers in mixed units"
 
 
 def reason_to_leave_out(column: Column, raw: RawTable, position: int) -> str | None:
@@ -32,11 +32,6 @@ def reason_to_leave_out(column: Column, raw: RawTable, position: int) -> str | N
     return None
 
 
-def name_words(name: str) -> str:
-    """A column's name as lower-case words: `CustomerID` and `customer_id` are `customer id`."""
-    return re.sub(r"[\s_.:-]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)).lower().strip()
-
-
 def _as_text(labels: tuple[Label, ...], filled: int) -> str | None:
     different = len(labels)
     if not ((different > 20 and 2 * different > filled) or different == filled > 5):
@@ -45,8 +40,6 @@ def _as_text(labels: tuple[Label, ...], filled: int) -> str | None:
     units = [amount[1] for amount in map(_AMOUNT.fullmatch, sample) if amount]
     if len(units) > 0.9 * len(sample) and 1 < len(set(units)) <= 6:
         return MIXED_UNITS
-    if sum(bool(_DURATION.fullmatch(label)) for label in sample) > 0.9 * len(sample):
-        return DURATIONS
     return "identifier or free text"
 
 

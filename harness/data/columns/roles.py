@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from harness.common.errors import InputError
-from harness.data.columns.column import Column, ColumnReader, Kind
-from harness.data.columns.identifiers import DURATIONS, MIXED_UNITS, reason_to_leave_out
+from harness.data.columns.column import Column, Kind
+from harness.data.columns.identifiers import MIXED_UNITS, reason_to_leave_out
+from harness.data.columns.inference import infer
+from harness.data.columns.reader import ColumnReader
 from harness.data.read.raw import RawTable
 from harness.data.values.cells import is_empty, listed, shown
 from harness.settings.data import DataOptions
@@ -25,7 +27,7 @@ class Roles:
 
     def read(self, reader: ColumnReader, position: int) -> Column:
         kind = self.kinds.get(position)
-        return reader.read(position, kind) if kind else reader.infer(position)
+        return reader.read(position, kind) if kind else infer(reader, position)
 
     def read_inputs(self, reader: ColumnReader) -> tuple[dict[int, Column], dict[int, str]]:
         """The input columns, and the reason why each other column is not one."""
@@ -43,7 +45,7 @@ class Roles:
             elif raw.matrix is not None and position < raw.matrix.shape[1]:
                 inputs[position] = reader.as_given(position)
             else:
-                column = reader.infer(position)
+                column = infer(reader, position)
                 if reason := reason_to_leave_out(column, raw, position):
                     left_out[position] = reason
                     guessed.setdefault(reason, []).append(raw.names[position])
@@ -62,7 +64,6 @@ _REMEDIES = {
     "identifier": " (data.numeric=[NAME] keeps one)",
     "identifier or free text": " (data.categorical=[NAME] keeps one)",
     MIXED_UNITS: " (write each column in one unit to use it)",
-    DURATIONS: " (write them as numbers, such as seconds, to use them)",
 }
 
 

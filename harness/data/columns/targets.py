@@ -8,11 +8,12 @@ from typing import Literal
 import numpy as np
 
 from harness.common.errors import InputError, unknown
-from harness.data.columns.column import Column, ColumnReader
-from harness.data.columns.identifiers import name_words
+from harness.data.columns.column import Column
+from harness.data.columns.inference import infer
+from harness.data.columns.reader import ColumnReader
 from harness.data.read.limits import MAX_CLASSES
-from harness.data.values.categories import read_categories
-from harness.data.values.cells import listed, shown
+from harness.data.values.cells import listed, name_words, shown, text_of
+from harness.data.values.dates import looks_like_date
 
 Task = Literal["regression", "classification"]
 TASKS = ("regression", "classification")
@@ -65,12 +66,15 @@ def on_rows(column: Column, kept: np.ndarray | None) -> Column:
 def _read_target(reader: ColumnReader, position: int, task: str | None) -> Column:
     if task == "classification":
         return _with_blank_class(reader.read(position, "categorical"))
-    column = reader.read(position, "numeric") if task else reader.infer(position)
-    name = shown(column.form.name)
-    if column.form.kind == "date":
-        raise InputError(f"the target {name} holds dates; choose another with --target")
     if task:
-        return column
+        return reader.read(position, "numeric")
+    column = infer(reader, position, finds_dates=False)
+    name = shown(column.form.name)
+    if column.form.kind == "date" or _are_many_dates(column):
+        raise InputError(
+            f"the target {name} holds dates; choose another with --target, or set "
+            "task=classification"
+        )
     if column.form.kind == "categorical":
         return _with_blank_class(column)
     finite = column.values[np.isfinite(column.values)]
@@ -78,19 +82,11 @@ def _read_target(reader: ColumnReader, position: int, task: str | None) -> Colum
         return column
     counts = np.unique(finite, return_counts=True)[1]
     different = len(counts)
-    if different == 1 and len(finite) < len(column.values):
-        return _with_blank_class(reader.read(position, "categorical"))
-    if different == 2:
-        # Text in a DataFrame stays text, even when it spells numbers.
-        cells = reader.raw.columns[position]
-        is_text = not (reader.raw.is_written or isinstance(cells, np.ndarray))
-        found = read_categories(column.values)
-        if is_text:
-            firsts = [int((found.values == code).argmax()) for code in (0, 1)]
-            found = replace(found, labels=tuple(str(cells[row]) for row in firsts))
-        form = replace(column.form, kind="categorical", labels=found.labels)
+    if different in (1, 2):
+        classes = reader.categories(position, np.isfinite(column.values))
         note = f"The target {name} has two values, so they are classes (or set task=regression)."
-        return Column(form, found.values, [*column.notes, note])
+        notes = [*column.notes, *[note] * (len(classes.form.labels) == 2)]
+        return _with_blank_class(replace(classes, notes=notes))
     may_be_codes = _are_whole(finite) and different * _ROWS_PER_CODE <= len(finite)
     if (
         may_be_codes
@@ -111,6 +107,14 @@ def _read_target(reader: ColumnReader, position: int, task: str | None) -> Colum
             "If they are classes, set task=classification."
         )
     return column
+
+
+def _are_many_dates(column: Column) -> bool:
+    """Whether the labels are dates, other than a few that recur as classes do."""
+    labels = column.form.labels
+    if len(labels) <= min(_FEW_VALUES, max(2, len(column.values) / _ROWS_PER_CODE)):
+        return False
+    return bool(looks_like_date(text_of(labels[:200]).combine_chunks()).mean() > 0.5)
 
 
 def _are_whole(values: np.ndarray) -> bool:

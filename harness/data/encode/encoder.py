@@ -11,10 +11,11 @@ from numpy.typing import DTypeLike
 
 from harness.common.errors import InputError
 from harness.data.columns.block import Block, ColumnBlock, MatrixBlock
-from harness.data.columns.column import ColumnReader
+from harness.data.columns.reader import ColumnReader
 from harness.data.encode.features import Feature, fit_features
 from harness.data.encode.heads import by_head, chosen_classes, with_both_classes
 from harness.data.encode.matching import match_columns
+from harness.data.encode.new_columns import read_as
 from harness.data.encode.novelty import novelty_notes
 from harness.data.encode.stored import FORMAT, migrated, restored_feature, restored_target
 from harness.data.encode.targets import Target
@@ -125,9 +126,9 @@ class Encoder:
         if raw.matrix is not None and all(form.kind == "numeric" for form in forms):
             block: Block = MatrixBlock(raw.matrix, positions, reader.marker_numbers)
         else:
-            # In a column that ran from 0 to 100, `15%` is not 0.15.
-            fractions = [abs(feature.mean) < 2 for feature in self.features]
-            columns = list(map(reader.read_as, positions, forms, fractions))
+            columns = [
+                read_as(reader, *pair) for pair in zip(positions, self.features, strict=True)
+            ]
             block = ColumnBlock([column.values for column in columns])
             notes += [note for column in columns for note in column.notes]
             explained = {place for place, column in enumerate(columns) if column.notes}
@@ -150,7 +151,9 @@ class Encoder:
             suffixes, self.targets, by_head(values, self.heads), strict=True
         ):
             labels, chosen = target.form.labels, chosen_classes(head, target.class_weights)
-            predictions[f"prediction{suffix}"] = pd.Index(labels)[chosen]
+            # As objects, or 1 beside 1.5 would become 1.0.
+            spelt = pd.Index(labels, dtype=object if len(set(map(type, labels))) > 1 else None)
+            predictions[f"prediction{suffix}"] = spelt[chosen]
             for label, chance in zip(labels, with_both_classes(head).T, strict=True):
                 chances[f"probability{suffix}_{label}"] = chance
         return pd.DataFrame(predictions | chances if probabilities else predictions)

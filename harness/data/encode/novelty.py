@@ -3,7 +3,7 @@
 import numpy as np
 
 from harness.data.columns.block import Block, Survey
-from harness.data.columns.column import ColumnReader
+from harness.data.columns.reader import ColumnReader
 from harness.data.encode.features import Feature
 from harness.data.values.cells import counted, shown
 

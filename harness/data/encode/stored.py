@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from harness.data.columns.column import Form
+from harness.data.columns.column import PERCENTAGE_POINTS, Form
 from harness.data.encode.features import Feature
 from harness.data.encode.novelty import MARGIN
 from harness.data.encode.targets import Target
@@ -40,6 +40,10 @@ def _from_format_1(stored: Mapping[str, Any]) -> dict[str, Any]:
     far = max(20, stored.get("training_rows", 0) ** 0.5)
 
     def as_target(mean: float, deviation: float, cycles: list[str], **form: Any) -> dict[str, Any]:
+        if form["unit"] == "%":
+            form["unit"] = PERCENTAGE_POINTS
+        if form["kind"] == "date" and not form["order"]:
+            form["zone"] = "UTC"  # it applied the offsets of ISO dates, and of no others
         return {"form": form, "mean": mean, "deviation": deviation}
 
     def as_input(column: Mapping[str, Any]) -> dict[str, Any]:

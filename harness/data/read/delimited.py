@@ -19,9 +19,14 @@ from harness.settings.data import DataOptions
 
 _SEPARATORS = [",", ";", "\t", "|", " "]
 _HEAD_LINES, _HEAD_BYTES, _SNIFFED_CHARACTERS = 200, 2**22, 20_000
+_FEW_CLASSES = 10
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[\s,;]*', re.IGNORECASE)
 _BINARY = re.compile(r"[\x01-\x08].{0,20}[\x01-\x08]|\0[^\0]\0[^\0]\0")
-NOT_TEXT = "the file is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8"
+# A stretch between tabs that holds only numbers, and too far apart to be the groups of one.
+_SPACED_NUMBERS = re.compile(
+    r"(?=.*\t)(?:[^\t]*\t)*?(?=[^\t]*(?:[\d.?]  +|\.\d* )[-+.?\d])[-+.?\deE ]+(?:\t|\s*$)"
+)
+NOT_TEXT = "the file is not text in UTF-8, UTF-16 or Windows-1252; name its data.encoding"
 
 
 def read_delimited(data: Bytes, options: DataOptions, expected: Collection[str] | None) -> RawTable:
@@ -65,10 +70,17 @@ def read_delimited(data: Bytes, options: DataOptions, expected: Collection[str] 
 def _sniff(head: list[str]) -> str:
     lines = [re.sub(" +", " ", line.strip(" \r\n")) for line in head if line.strip()]
     table = [line for line in lines if not COMMENT.match(line)] or lines
+    if 2 * sum(bool(_SPACED_NUMBERS.match(line[:1000])) for line in head) > len(lines):
+        return " "  # columns aligned with spaces, whatever tabs come after them
     sample = "\n".join(table[-50:])[-_SNIFFED_CHARACTERS:].replace("\0", "")
     dialect = clevercsv.Detector().detect(sample, delimiters=_SEPARATORS)
     if dialect is None:
         raise InputError("cannot tell what separates the columns; set data.separator")
+    if dialect.delimiter == " " and table[0].count(" ") != table[-1].count(" "):
+        # Spaces inside the cells can be as regular as separators, but not in the header too.
+        for separator in _SEPARATORS[:-1]:
+            if table[0].count(separator) == table[-1].count(separator) > 0:
+                return separator
     return dialect.delimiter or ","
 
 
@@ -78,4 +90,6 @@ def _likely_numeric(records: Records, decimal: str | None, separator: str) -> li
     columns = [text_of(column) for column in zip(*rows, strict=True)]
     if (decimal or commonest_decimal(columns) or ("," if separator == ";" else ".")) == ",":
         return []
+    if len({row[-1] for row in rows}) <= _FEW_CLASSES:
+        columns = columns[:-1]  # likely to be the labels, whose spelling is wanted
     return [position for position, cells in enumerate(columns) if bare_numbers(cells) is not None]

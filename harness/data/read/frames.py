@@ -30,6 +30,7 @@ def from_memory(source: Any) -> RawTable:
         columns=x.columns + y.columns,
         headings=x.headings + (y.headings if any(y.headings) else names),
         matrix=x.matrix,
+        zones=x.zones,
         categorical=x.categorical | {inputs + position for position in y.categorical},
         targets=list(range(inputs, inputs + outputs)),
     )
@@ -71,6 +72,9 @@ def _from_one(source: Any) -> RawTable:
             source = pd.DataFrame(source)
         except ValueError as error:
             raise InputError(f"cannot read the dict as columns: {error}") from None
+    elif hasattr(source, "toarray"):  # one of SciPy's sparse matrices
+        check_shape(source.shape[0], source.shape[-1] if source.ndim > 1 else 1)
+        source = source.toarray()
     elif hasattr(source, "to_pandas"):
         source = source.to_pandas()
     return _from_frame(source) if isinstance(source, pd.DataFrame) else _from_array(source)
@@ -78,7 +82,9 @@ def _from_one(source: Any) -> RawTable:
 
 def _from_frame(frame: pd.DataFrame) -> RawTable:
     check_shape(*frame.shape)
-    series = [column for _, column in frame.items()]
+    series = [
+        column.infer_objects() if column.dtype == object else column for _, column in frame.items()
+    ]
     headings = [
         " ".join(map(str, name)) if isinstance(name, tuple) else str(name) for name in frame.columns
     ]
@@ -86,6 +92,11 @@ def _from_frame(frame: pd.DataFrame) -> RawTable:
         columns=[_cells(column) for column in series],
         headings=headings,
         categorical={p for p, column in enumerate(series) if column.dtype == "category"},
+        zones={
+            p: zone
+            for p, column in enumerate(series)
+            if (zone := getattr(column.dtype, "tz", None))
+        },
     )
 
 
@@ -112,6 +123,8 @@ def _from_array(source: Any) -> RawTable:
 
 
 def _cells(column: pd.Series) -> Cells:
+    if isinstance(column.dtype, pd.SparseDtype):
+        column = column.sparse.to_dense()
     if column.dtype == "category":
         column = column.astype(object)
     if column.dtype == object:

@@ -9,11 +9,11 @@ from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from harness.common.errors import InputError
-from harness.data.values.cells import NO_VALUE, Text, fold, is_among, is_blank, mask, name_key
+from harness.data.values.cells import NO_VALUE, Text, fold, is_among, is_blank, matches, name_key
 from harness.data.values.dates import looks_like_date
+from harness.data.values.durations import looks_like_duration
 from harness.data.values.numbers import looks_like_number
 from harness.settings.data import AUTO, DataOptions
 
@@ -39,9 +39,9 @@ class Sample:
 
         numbers = by_row(looks_like_number(cells))
         # Over bare numbers, `400nm` or `1st` is a name.
-        with_unit = numbers & by_row(mask(pc.match_substring_regex(cells, r"\d ?\pL+\s*$")))
+        with_unit = numbers & by_row(matches(cells, r"\d ?\pL+\s*$"))
         numbers = numbers & (~with_unit | with_unit[len(numbers) // 2 :].any(axis=0))
-        values = numbers | by_row(looks_like_date(cells))
+        values = numbers | by_row(looks_like_date(cells) | looks_like_duration(cells))
         words = ~values & ~by_row(is_among(cells, NO_VALUE.union(map(fold, options.missing))))
         text = by_row(cells.to_numpy(zero_copy_only=False))
         return cls(text, ~by_row(is_blank(cells)), values, words, row_numbers[: len(text)])

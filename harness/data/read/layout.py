@@ -100,6 +100,9 @@ def lay_out(grid: Grid, options: DataOptions, expected: Collection[str] | None =
         width = None if header is None else int(grid.fields[header])
         headings = _align(table, headings, width, notes)
     decimal = commonest_decimal(column[:head] for column in table.columns)
+    if not decimal and len(rows) > head:
+        with_commas = (column.filter(pc.match_substring(column, ",")) for column in table.columns)
+        decimal = commonest_decimal(column[:head] for column in with_commas)
     return RawTable(
         list(table.columns),
         headings,

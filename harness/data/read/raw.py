@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from datetime import tzinfo
 from functools import cached_property
 from typing import TypeAlias
 
@@ -24,13 +25,14 @@ class RawTable:
     # Each row's number in its file, as an editor or a spreadsheet shows it.
     row_numbers: np.ndarray | None = None
     separator: str | None = None
-    decimal: str | None = None  # the decimal mark that a file's first rows show, if any
+    decimal: str | None = None  # the decimal mark that a file's cells show, if any
     spell: Spell | None = None
     # The leading columns as one array, when the source is one: it is then never copied.
     matrix: np.ndarray | None = None
     # Columns that the source itself declares to be categories, and to be targets.
     categorical: set[int] = field(default_factory=set)
     targets: list[int] = field(default_factory=list)
+    zones: dict[int, tzinfo] = field(default_factory=dict)  # of datetimes, which are held in UTC
     notes: list[str] = field(default_factory=list)
     sheet: str | None = None  # when it was one of several, and the user named none
 

@@ -16,6 +16,7 @@ from xopen import xopen
 
 from harness.common.errors import InputError
 from harness.data.read import limits
+from harness.data.read.arff import is_arff, read_arff
 from harness.data.read.delimited import NOT_TEXT, read_delimited
 from harness.data.read.frames import from_memory
 from harness.data.read.layout import lay_out
@@ -29,7 +30,7 @@ from harness.settings.data import DataOptions
 _NUMPY, _PARQUET, _ZIP, _OLD_EXCEL = b"\x93NUMPY", b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _READING = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-_DAMAGE = (OSError, EOFError, BadZipFile, zlib.error, pa.ArrowException)
+_DAMAGE = (OSError, UnicodeError, EOFError, BadZipFile, zlib.error, pa.ArrowException)
 
 
 def read_source(
@@ -72,7 +73,8 @@ def _read_file(path: Path, options: DataOptions, expected: Collection[str] | Non
     if data[:4] not in (_ZIP, _OLD_EXCEL):
         if options.sheet is not None:
             raise InputError("data.sheet is set, but the file is not a workbook")
-        return read_delimited(_as_utf8(data), options, expected)
+        data = _as_utf8(data, options.encoding)
+        return read_arff(data) if is_arff(data) else read_delimited(data, options, expected)
     grid, sheet, others = read_workbook(bytes(data), options.sheet, expected or ())
     raw = lay_out(grid, options, expected)
     if others and options.sheet is None:
@@ -98,7 +100,9 @@ def _contents(path: Path) -> Bytes:
     return whole.getvalue()
 
 
-def _as_utf8(data: Bytes) -> Bytes:
+def _as_utf8(data: Bytes, encoding: str | None) -> Bytes:
+    if encoding:
+        return str(data, encoding).removeprefix("\ufeff").encode()
     if np.frombuffer(data, np.uint8).max(initial=0) < 128:
         return data  # ASCII is UTF-8 already, which saves a copy of the file
     # With no sample to judge as prose, the first encoding that decodes the bytes is taken.

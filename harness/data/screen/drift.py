@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from harness.data.columns.column import Column, Form
-from harness.data.columns.identifiers import name_words
 from harness.data.screen.sample import Sample, standard_scores
+from harness.data.values.cells import name_words
 
 MOST_UNDATED = 0.1  # the share of rows that may have no time
 _LEAST_ROWS, _LEAST_MOMENTS = 30, 10

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from harness.data.columns.block import Block, Survey
-from harness.data.columns.column import Column, ColumnReader
+from harness.data.columns.column import Column
+from harness.data.columns.reader import ColumnReader
 from harness.data.screen.leaks import formula_terms, restatements, without_tails
 from harness.data.screen.sample import Sample
 from harness.data.screen.wild import (

@@ -1,5 +1,6 @@
 """Cells as categories, with the spellings of one category brought together."""
 
+import json
 import re
 import unicodedata
 from collections.abc import Collection, Sequence
@@ -10,12 +11,13 @@ import numpy as np
 import pandas as pd
 
 from harness.data.values.cells import MISSING, Cells, cell_text, distinct, tidy
+from harness.data.values.numbers import CASED_UNIT
 
 Label: TypeAlias = str | int | float | bool
 
 _DECIMAL = re.compile(r"([+-]?\d+)[.,](\d*?)0*")
-_NUMBER = re.compile(r"-?(0|[1-9]\d*)([.,]\d+)?")
-PADDED_DECIMAL = r"^\d+\.\d*[1-9]0+$"  # such as 1.10, which as a code is not 1.1
+_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?(e[+-]?\d+)?")
+_PADDED_DECIMAL = r"^\d+\.\d*[1-9]0+$"  # such as 1.10, which as a code is not 1.1
 _LEADING_ZEROS = re.compile(r"^0+(?=\d+$)")
 _SHORT_ANSWERS = {"y", "n", "t", "f", "m", "no", "ok"}
 
@@ -38,16 +40,17 @@ def read_categories(
 ) -> Categories:
     """The sorted categories, each under its commonest spelling.
 
-    With `untyped`, for the text of a file, labels that are all numbers are given as numbers.
+    With `untyped`, for the text of a file, labels are given as numbers if all are spelt as
+    Python spells numbers.
     """
     spellings, places = _spellings(cells)
-    keys = [_key(spelling) for spelling in spellings]
+    keys = [label_key(spelling) for spelling in spellings]
     counts = np.bincount(places, minlength=len(keys))
     twins = _twins(spellings)
     apart = [one for one, other in twins if match_case or counts[[one, other]].min() > 1]
     for place in apart:
         keys[place] = str(spellings[place])
-    absent = {*MISSING, *map(_key, markers)}
+    absent = {*MISSING, *map(label_key, markers)}
     # Among codes such as EU and AS, NA is North America.
     if all(re.fullmatch("[A-Z]{2}|", key) for key in keys) and len(keys) > 2:
         absent -= {"na"}.difference(markers)
@@ -62,12 +65,12 @@ def read_categories(
     merged = next(((str(spellings[one]), str(spellings[other])) for one, other in joined), None)
     for place in sorted(present, key=lambda place: (-counts[place], str(spellings[place]))):
         label = labels.setdefault(keys[place], spellings[place])
-        if _key(label) != _key(spellings[place]):
+        if label_key(label) != label_key(spellings[place]):
             merged = (str(label), str(spellings[place]))
-    if untyped and not apart and all(_NUMBER.fullmatch(key) for key in labels):
-        labels = {key: float(key) if "." in key else int(key) for key in labels}
-    is_text = any(isinstance(label, str) for label in labels.values())
-    ordered = sorted(labels) if is_text else sorted(labels, key=lambda key: float(labels[key]))
+    if untyped and all(_is_plain_number(str(label)) for label in labels.values()):
+        labels = {key: json.loads(str(label)) for key, label in labels.items()}
+    are_numbers = all(_NUMBER.fullmatch(key) for key in labels) and not apart
+    ordered = sorted(labels, key=lambda key: (float(key) if are_numbers else 0, key))
     codes = {key: code for code, key in enumerate(ordered)}
     values = np.full(len(keys), np.nan)
     values[present] = [codes[keys[place]] for place in present]
@@ -90,9 +93,9 @@ def places_among(
         truth = {"true": "1", "false": "0"}.get(key.casefold())
         return truth or _LEADING_ZEROS.sub("", key if match_case else _folded(key))
 
-    exact = {_key(label): code for code, label in enumerate(labels)}
+    exact = {label_key(label): code for code, label in enumerate(labels)}
     loose = {loosely(key): code for key, code in exact.items()}
-    codes = [exact.get(key, loose.get(loosely(key), np.nan)) for key in map(_key, spellings)]
+    codes = [exact.get(key, loose.get(loosely(key), np.nan)) for key in map(label_key, spellings)]
     written = {str(label): code for code, label in enumerate(labels)}
     return np.array(list(map(written.get, map(str, spellings), codes)), float)
 
@@ -103,13 +106,20 @@ def lost_to_pandas(labels: Sequence[Label]) -> float:
     return places[0] if len(places) == 1 else np.nan
 
 
+def _is_plain_number(text: str) -> bool:
+    """Whether it comes back as it is from being read as a number, unlike 007, 1.10 or 1e3."""
+    return (
+        bool(re.fullmatch(r"-?(0|[1-9]\d{0,14})(\.\d+)?", text)) and str(json.loads(text)) == text
+    )
+
+
 def _twins(spellings: list[Label]) -> list[tuple[int, int]]:
     """The places of pairs such as 1.10 and 1.1."""
     places = {text: p for p, text in enumerate(spellings) if isinstance(text, str) and "." in text}
     return [
         (place, places[text.rstrip("0")])
         for text, place in places.items()
-        if re.match(PADDED_DECIMAL, text) and text.rstrip("0") in places
+        if re.match(_PADDED_DECIMAL, text) and text.rstrip("0") in places
     ]
 
 
@@ -125,7 +135,7 @@ def _spellings(cells: Cells) -> tuple[list[Label], np.ndarray]:
     return (list(map(str, values)) if cells.dtype.kind == "M" else values.tolist()), places
 
 
-def _key(label: Label) -> str:
+def label_key(label: Label) -> str:
     """One text for 2, 2.0 and `2,00`."""
     text = cell_text(label)
     number = _DECIMAL.fullmatch(text)
@@ -138,6 +148,8 @@ def _folded(key: str) -> str:
 
 
 def _case_matters(keys: list[str]) -> bool:
-    """Whether these are short codes, such as letters or the genotypes AA, Aa and aa."""
+    """Whether these are short codes, such as AA, Aa and aa, or amounts such as mW and MW."""
+    if keys and all(re.fullmatch(rf"[\d.,]+ ?(?:{CASED_UNIT})", key) for key in keys):
+        return True
     folded = {key.casefold() for key in keys}
     return all(len(key) <= 2 for key in keys) and not folded <= _SHORT_ANSWERS

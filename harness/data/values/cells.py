@@ -44,6 +44,11 @@ def name_key(name: str) -> str:
     return re.sub("[ _]", "", fold(unicodedata.normalize("NFKC", name)))
 
 
+def name_words(name: str) -> str:
+    """A column's name as lower-case words: `CustomerID` and `customer_id` are `customer id`."""
+    return re.sub(r"[\s_.:-]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)).lower().strip()
+
+
 def cell_text(value: Any) -> str:
     """One Python value, as a text file would hold it."""
     if isinstance(value, str):
@@ -51,7 +56,7 @@ def cell_text(value: Any) -> str:
     if pd.isna(value) is True:
         return ""
     if isinstance(value, timedelta):
-        value = value.total_seconds()
+        return str(pd.Timedelta(value))  # with its days, which tell it from a time of day
     if isinstance(value, float | np.floating):
         written = str(value).removesuffix(".0")
         # A fourth decimal keeps 1.234 from being taken for a thousand and more.
@@ -89,6 +94,17 @@ def take(text: Text, rows: np.ndarray) -> Text:
 def mask(flags: pa.Array | pa.ChunkedArray) -> np.ndarray:
     """Arrow's booleans as a NumPy mask."""
     return flags.to_numpy(zero_copy_only=False)
+
+
+def matches(cells: pa.Array | Text, pattern: str) -> np.ndarray:
+    """Which cells hold a match of the regular expression."""
+    return mask(pc.match_substring_regex(cells, pattern))
+
+
+def floats_or_zero(digits: pa.Array) -> np.ndarray:
+    """What a pattern's optional group captured, as numbers."""
+    filled = pc.if_else(pc.equal(digits, ""), None, digits)
+    return filled.cast(pa.float64()).fill_null(0).to_numpy()
 
 
 def is_among(text: pa.Array | Text, words: Iterable[str]) -> np.ndarray:

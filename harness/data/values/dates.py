@@ -9,7 +9,15 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from harness.data.values.cells import NO_VALUE, Text, distinct, is_among, mask
+from harness.data.values.cells import (
+    NO_VALUE,
+    Text,
+    distinct,
+    floats_or_zero,
+    is_among,
+    mask,
+    matches,
+)
 
 # How `10.03.04` is read. A column of dates such as 2004-03-10 needs no order.
 Order = Literal["day_first", "month_first", "clock"]
@@ -22,8 +30,12 @@ _DAY = (
 )
 _CLOCK = r"\d\d?(?::\d\d(?::\d\d(?:[.,]\d+)?)?|\.\d\d\.\d\d)(?: ?[ap]m)?"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
-_ZONE = r"(?: ?(?:z|utc|gmt|[+-]\d\d(?::?\d\d)?))?"
-_PARTS = rf"(?i)^{_WEEKDAY}(?P<day>{_DAY})?(?:(?:^|t|,? +)(?P<clock>{_CLOCK}){_ZONE})?$"
+_COMPACT = r"(\d{8})[t_ -]?(\d{4}(?:\d\d(?:\.\d+)?)?)"
+_ZONE = r"(?i) ?(?:z|utc|gmt|(?:utc|gmt)?[+-][01]?\d(?::?[0-5]\d)?)$"
+_OFFSET = r"(?P<hours>[+-][01]?\d):?(?P<minutes>[0-5]\d)?$"
+# Only after a day, since 10:00-12:00 is a span.
+_ZONED = rf"(?i)^.{{8,}}(?::\d\d|t\d{{4}}|\.\d\d\.\d\d)[\d.,]*(?: ?[ap]m)?{_ZONE}"
+_PARTS = rf"(?i)^{_WEEKDAY}(?P<day>{_DAY})?(?:(?:^|t|,? +)(?P<clock>{_CLOCK}))?$"
 
 _DAY_FORMATS = ("%Y %m %d", "%Y%m%d", "%Y %m", "%m %Y", "%d %b %Y", "%d %b %y", "%b %d %Y", "%b %Y")
 _ORDERED_FORMATS = {
@@ -37,25 +49,28 @@ _STRPTIME_EPOCH = np.datetime64("1900-01-01", "s").astype(float)
 
 @dataclass(frozen=True)
 class Dates:
-    """A column read as dates. `values` is NaN where a cell is missing or stray."""
+    """A column read as dates. `values` are clock times, and NaN where missing or stray."""
 
     values: np.ndarray
     strays: np.ndarray  # rows whose cell is neither a date nor missing
     order: Order | None = None
     doubtful: int | None = None  # a row whose day and month could be swapped
+    offsets: np.ndarray | None = None  # from UTC, in seconds; NaN where a cell gives none
+    zone: str | None = None  # once one is set, `values` are in UTC
 
 
 def read_dates(text: Text, markers: Collection[str] = (), order: Order | None = None) -> Dates:
     """Read `text` in the given order, or else in the one that fits most cells."""
     cells, places = distinct(text)
     missing = is_among(cells, NO_VALUE.union(markers))
-    cells = pc.utf8_trim_whitespace(cells)
+    cells, offsets = _without_zones(cells)
     seconds = np.full(len(cells), np.nan)
-    iso = mask(pc.match_substring_regex(cells, r"^\d{4}-\d\d-\d\d")) & ~missing
+    iso = matches(cells, r"^\d{4}-\d\d-\d\d|^\d{8}T\d{4}") & ~missing
     seconds[iso] = _parse(cells.filter(iso), "ISO8601")
     # A date that lost its format in a spreadsheet is a count of days.
-    serial = mask(pc.match_substring_regex(cells, r"^\d{5}(\.\d+)?$")) & ~missing
-    seconds[serial] = cells.filter(serial).cast(pa.float64()).to_numpy() * 86_400 + _SERIAL_EPOCH
+    serial = matches(cells, r"^\d{5}([.,]\d+)?$") & ~missing & (order != "clock")
+    days = floats_or_zero(pc.replace_substring(cells.filter(serial), ",", "."))
+    seconds[serial] = days * 86_400 + _SERIAL_EPOCH
     rest = np.isnan(seconds) & ~missing
     unsure = np.zeros(len(cells), bool)
     if rest.any():
@@ -65,18 +80,31 @@ def read_dates(text: Text, markers: Collection[str] = (), order: Order | None = 
         strays=np.flatnonzero((np.isnan(seconds) & ~missing)[places]),
         order=order,
         doubtful=int(unsure[places].argmax()) if unsure.any() else None,
+        offsets=None if np.isnan(offsets).all() else offsets[places],
     )
 
 
 def looks_like_date(cells: pa.Array) -> np.ndarray:
     """Which cells have the shape of a date or a time."""
-    cells = pc.utf8_trim_whitespace(cells)
-    return mask(pc.and_(pc.match_substring_regex(cells, _PARTS), pc.not_equal(cells, "")))
+    cells, _ = _without_zones(cells)
+    return matches(cells, rf"{_PARTS}|^\d{{8}}T\d{{4}}") & mask(pc.not_equal(cells, ""))
 
 
 def seconds_of(moments: np.ndarray) -> np.ndarray:
     """NumPy's datetimes as seconds since 1970."""
     return (moments.astype("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "s")
+
+
+def _without_zones(cells: pa.Array) -> tuple[pa.Array, np.ndarray]:
+    """Each cell less its zone and with a T in a compact time, and the zone's offset or NaN."""
+    cells, offsets = pc.utf8_trim_whitespace(cells), np.full(len(cells), np.nan)
+    if (zoned := matches(cells, _ZONED)).any():
+        endings, places = distinct(pa.chunked_array([pc.utf8_slice_codeunits(cells, -6)]))
+        hours, minutes = pc.extract_regex(endings, _OFFSET).flatten()
+        size = 3600 * abs(floats_or_zero(hours)) + 60 * floats_or_zero(minutes)
+        offsets[zoned] = np.where(matches(hours.fill_null(""), "-"), -size, size)[places[zoned]]
+        cells = pc.if_else(zoned, pc.replace_substring_regex(cells, _ZONE, ""), cells)
+    return pc.replace_substring_regex(cells, f"(?i)^{_COMPACT}$", r"\1T\2"), offsets
 
 
 def _read_written(
@@ -89,7 +117,7 @@ def _read_written(
         "day_first": _try(day, _DAY_FORMATS + _ORDERED_FORMATS["day_first"]) + time,
         "month_first": _try(day, _DAY_FORMATS + _ORDERED_FORMATS["month_first"]) + time,
         "clock": np.where(
-            mask(pc.match_substring_regex(cells, f"(?i)^{_CLOCK}$")),
+            matches(cells, f"(?i)^{_CLOCK}$"),
             _try(cells, _CLOCK_FORMATS) - _STRPTIME_EPOCH,
             np.nan,
         ),
@@ -104,7 +132,7 @@ def _read_written(
         order = "day_first" if fits["day_first"] > fits["month_first"] else "month_first"
         return readings[order], order, certain
     # No country puts the month first in a date written with points.
-    if pc.any(pc.match_substring_regex(day, r"^\d\d?\.\d")).as_py():
+    if matches(day, r"^\d\d?\.\d").any():
         return readings["day_first"], "day_first", certain
     differ = ~np.isclose(readings["day_first"], readings["month_first"], rtol=0, equal_nan=True)
     return readings["day_first"], None, differ

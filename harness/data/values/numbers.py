@@ -1,9 +1,11 @@
 """Numbers as people write them: `2,6`, `1 234.5`, `$12`, `(7)`, `45%`, `3 kg`.
 
 Most cells read only one way. The rest, such as `1,234`, follow the decimal mark that the
-column shows elsewhere, or else the one that the table shows.
+column shows elsewhere, or else the one that the table shows. A percentage is hundredths, as a
+spreadsheet stores it.
 """
 
+import re
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from harness.data.values.cells import NO_VALUE, Text, distinct, is_among, mask
+from harness.data.values.cells import NO_VALUE, Text, distinct, is_among, mask, matches
 
 _EXPONENT = r"(?:[eE][+-]?\d+)?"
 # Groups of two are India's: 12,34,567.
@@ -26,7 +28,10 @@ _PARTS = (
     rf"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?{_EXPONENT}) ?"
     rf"(?P<unit>(?:[{_UNIT_SIGNS}][{_UNIT_SIGNS}/.]*[23]?)?)$"
 )
+_MOST_UNITS = 20
 _MULTIPLIERS = ("k", "K", "M", "B", "bn")
+# Milli or mega, pico or peta, bits or bytes: elsewhere a unit's case is a matter of typing.
+CASED_UNIT = r"[mMpP](?:W|Wh|V|A|J|N|Pa|Hz|eV|\u03a9)?|[kKMGT]b(?:ps|/s)?"
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,7 @@ class Numbers:
     unit: str = ""
     decimal: str | None = None  # set when commas or grouping points had to be understood
     doubtful: int | None = None  # a row that was read one way with no evidence for it
+    percent: np.ndarray | None = None  # which rows have a % sign, if any do
 
 
 def read_numbers(
@@ -60,16 +66,20 @@ def read_numbers(
     cells, places = distinct(text)
     missing = is_among(cells, NO_VALUE.union(markers))
     digits, negative, units = _take_apart(cells)
-    as_point, as_comma = _matches(digits, _POINT), _matches(digits, _COMMA)
+    as_point, as_comma = matches(digits, _POINT), matches(digits, _COMMA)
+    units, unit_places = distinct(pa.chunked_array([units]))
+    written = units.to_pylist()
+    is_unit_known = unit is not None
     if unit is None:
-        unit = _commonest_unit(units, (as_point | as_comma) & ~missing)
-    # Beside `5k` a bare 500 is on another scale, so there it does not count as a number.
-    usable = is_among(units, {unit.lower(), unit.lower() if unit in _MULTIPLIERS else ""})
+        counts = np.bincount(unit_places, (as_point | as_comma) & ~missing, len(written))
+        unit = _commonest_unit(written, counts)
+    usable = np.array([_agrees(each, unit) for each in written], bool)[unit_places]
+    percent = mask(pc.equal(units, "%"))[unit_places]
     as_point, as_comma = as_point & usable & ~missing, as_comma & usable & ~missing
 
     mark = decimal or _vote(as_point, as_comma) or likely_decimal
-    commas = _matches(digits, ",")
-    unsure = as_point & as_comma & _matches(digits, "[.,]" if doubt_points else ",") & (not mark)
+    commas = matches(digits, ",")
+    unsure = as_point & as_comma & matches(digits, "[.,]" if doubt_points else ",") & (not mark)
     as_comma &= ~as_point | (mark == ",")
     values = np.full(len(cells), np.nan)
     values[as_point] = _floats(pc.replace_substring_regex(digits.filter(as_point), "[, ']", ""))
@@ -77,13 +87,32 @@ def read_numbers(
     values[as_comma] = _floats(pc.replace_substring(ungrouped, ",", "."))
     values[is_among(cells, {"inf", "+inf", "-inf", "infinity", "-infinity", "∞"})] = np.inf
     values[negative] *= -1
+    values[percent] /= 100
+    is_mixed = percent.any() and not is_unit_known
+    if is_mixed and lacks_percent_sign(size_of(values[~percent]), size_of(values[percent])):
+        # The rarer spelling is the slip.
+        keeps_percent = percent[places].sum() > np.isfinite(values[places]).sum() / 2
+        values[percent != keeps_percent] = np.nan
+        unit = "%" if keeps_percent else ""
     return Numbers(
         values=values[places],
         strays=np.flatnonzero((np.isnan(values) & ~missing)[places]),
         unit=unit,
         decimal=(mark or ".") if mark == "," or (commas & as_point).any() else None,
         doubtful=int(unsure[places].argmax()) if unsure.any() else None,
+        percent=percent[places] if percent.any() else None,
     )
+
+
+def lacks_percent_sign(bare: float, percentage: float) -> bool:
+    """Whether bare numbers of this size look like percentages without their sign, as 13 by 12%."""
+    return bare > max(2, 10 * percentage) and percentage > 0
+
+
+def size_of(values: np.ndarray) -> float:
+    """The typical magnitude of the values that are not zero; 0 if there are none."""
+    sizes = abs(values[np.isfinite(values) & (values != 0)])
+    return float(np.median(sizes)) if len(sizes) else 0
 
 
 def commonest_decimal(samples: Iterable[Text]) -> str | None:
@@ -92,7 +121,7 @@ def commonest_decimal(samples: Iterable[Text]) -> str | None:
     if not chunks:
         return None
     digits, _, _ = _take_apart(pa.concat_arrays(chunks))
-    return _vote(_matches(digits, _POINT), _matches(digits, _COMMA))
+    return _vote(matches(digits, _POINT), matches(digits, _COMMA))
 
 
 def begins_with_numbers(text: Text) -> bool:
@@ -108,14 +137,14 @@ def bare_numbers(text: Text) -> np.ndarray | None:
 
 def first_padded(text: Text) -> int | None:
     """A row near the top whose whole number has a leading zero, as codes do."""
-    padded = _matches(text[:200], r"^\s*0\d+\s*$")
+    padded = matches(text[:200], r"^\s*0\d+\s*$")
     return int(padded.argmax()) if padded.any() else None
 
 
 def looks_like_number(cells: pa.Array) -> np.ndarray:
     """Which cells are a number in some spelling."""
     digits, _, _ = _take_apart(cells)
-    return _matches(digits, f"{_POINT}|{_COMMA}") | is_among(cells, {"inf", "-inf", "infinity"})
+    return matches(digits, f"{_POINT}|{_COMMA}") | is_among(cells, {"inf", "-inf", "infinity"})
 
 
 def _read_plain(text: Text, markers: Collection[str], decimal: str | None) -> Numbers | None:
@@ -135,9 +164,9 @@ def _read_plain(text: Text, markers: Collection[str], decimal: str | None) -> Nu
 
 def _groups_by_commas(text: Text) -> bool:
     """Whether it reads like `955` and `1,360`: decimals are padded in all cells or none."""
-    grouped, bare = _matches(text, r"^[1-9]\d{0,2},\d{3}$"), _matches(text, r"^[1-9]\d\d$")
-    only_grouped = (grouped == _matches(text, ",")).all()
-    return bool(only_grouped and bare.any() and (grouped & _matches(text, "0$")).any())
+    grouped, bare = matches(text, r"^[1-9]\d{0,2},\d{3}$"), matches(text, r"^[1-9]\d\d$")
+    only_grouped = (grouped == matches(text, ",")).all()
+    return bool(only_grouped and bare.any() and (grouped & matches(text, "0$")).any())
 
 
 def _cast(text: Text) -> np.ndarray | None:
@@ -150,10 +179,6 @@ def _cast(text: Text) -> np.ndarray | None:
 
 def _floats(text: pa.Array | Text) -> np.ndarray:
     return text.cast(pa.float64()).to_numpy(zero_copy_only=False)
-
-
-def _matches(cells: pa.Array | Text, pattern: str) -> np.ndarray:
-    return mask(pc.match_substring_regex(cells, pattern))
 
 
 def _take_apart(cells: pa.Array) -> tuple[pa.Array, np.ndarray, pa.Array]:
@@ -170,18 +195,29 @@ def _take_apart(cells: pa.Array) -> tuple[pa.Array, np.ndarray, pa.Array]:
     return digits, negative, pc.binary_join_element_wise(currency, unit, pa.scalar("", unit.type))
 
 
-def _commonest_unit(units: pa.Array, numeric: np.ndarray) -> str:
-    """A currency sign on any of the numbers, or the unit that most of them carry."""
-    tally = pc.value_counts(units.filter(numeric)).to_pylist()
-    for entry in sorted(tally, key=lambda entry: -entry["counts"]):
-        unit = entry["values"]
-        if unit and (2 * entry["counts"] > numeric.sum() or is_currency(unit)):
-            return unit
+def _commonest_unit(units: list[str], counts: np.ndarray) -> str:
+    """A currency or % sign on any of the numbers, or the unit that most of them carry."""
+    for place in np.argsort(-counts, kind="stable")[:_MOST_UNITS]:
+        if (unit := units[place]) and counts[place]:
+            alike = [_unit_key(other) == _unit_key(unit) for other in units]
+            if 2 * counts[alike].sum() > counts.sum() or unit == "%" or is_currency(unit):
+                return unit
     return ""
 
 
+def _agrees(written: str, unit: str) -> bool:
+    """Whether a number with the `written` unit belongs in a column of `unit`."""
+    if not written:
+        return unit not in _MULTIPLIERS  # beside `5k` a bare 500 is on another scale
+    return _unit_key(written) == _unit_key(unit) or (written == "%" and not unit)
+
+
+def _unit_key(unit: str) -> str:
+    return unit if re.fullmatch(CASED_UNIT, unit) else unit.lower()
+
+
 def is_currency(unit: str) -> bool:
-    return bool(_matches(pa.array([unit]), f"^{_CURRENCY}$")[0])
+    return bool(matches(pa.array([unit]), f"^{_CURRENCY}$")[0])
 
 
 def _vote(as_point: np.ndarray, as_comma: np.ndarray) -> str | None:

@@ -3,6 +3,7 @@
 import zipfile
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from harness.common.errors import InputError
@@ -54,6 +55,11 @@ from support.frames import read_frame
         ("x\n1.5\n2.5\n", "x", 2),
         ("first name,last name\nA B,C D\nE F,G H\n", "first name last name", 2),
         ("at,v\n2024-01-01 10:00,1\n2024-01-02 11:00,2\n", "at v", 2),
+        (
+            "at,v\n1/13/24 9:00 PM -05,1.5\n1/14/24 1:00 AM -05,7\n1/15/24 2:00 AM -05,2\n",
+            "at v",
+            3,
+        ),
         ("tags,v\na;b;c,1\nd;e;f,2\ng;h;i,2\n", "tags v", 3),
         ("a;b, c\n1,5;2\n2,5;3\n", "a b, c", 2),
         ("text,v\nit is a very fine day,1\nthis is not so fine,2\n", "text v", 2),
@@ -137,3 +143,31 @@ def test_an_opendocument_sheet_is_read(tmp_path):
         archive.writestr("META-INF/manifest.xml", "<manifest/>")
         archive.writestr("content.xml", f'<table:table table:name="A">{rows}</table:table>')
     assert read_frame(tmp_path / "a.ods").values.tolist() == [[5, 1.234], [7, 1.234]]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "word"), [("cp1251", "Москва"), ("shift_jis", "表示"), ("utf-16-le", "Köln")]
+)
+def test_any_other_encoding_can_be_named(saved, encoding, word):
+    path = saved(f"{word},v\n{word}!,1\n".encode(encoding))
+    assert read_frame(path, DataOptions(encoding=encoding))[word].tolist() == [f"{word}!"]
+
+
+def test_a_wrong_encoding_is_refused(saved):
+    with pytest.raises(InputError, match="'utf-8' codec can't decode"):
+        read_frame(saved("é,v\n1,2\n".encode("cp1252")), DataOptions(encoding="utf-8"))
+    with pytest.raises(InputError, match=r"data\.encoding"):
+        read_frame(saved("、,v\n1,2\n".encode("shift_jis")))
+    for name in ("klingon", "hex"):
+        with pytest.raises(InputError, match="should name an encoding"):
+            DataOptions.checked({"encoding": name}, "data")
+
+
+def test_aligned_numbers_before_a_tab_are_columns(sample):
+    expected = pd.read_csv(sample("tab_and_spaces.data"), sep=r"\s+", header=None)
+    assert read_frame(sample("tab_and_spaces.data")).values.tolist() == expected.values.tolist()
+
+
+def test_single_spaces_between_tabs_separate_nothing(saved):
+    frame = read_frame(saved("n\tphone\n1 234.5\t555 0101\n12 000\t555 0102\n"))
+    assert frame.values.tolist() == [[1234.5, "555 0101"], [12_000, "555 0102"]]

@@ -65,3 +65,10 @@ def test_points_group_thousands_at_every_length(saved, columns, in_pieces, rows)
     content = "size\ty\n" + "".join(f"{size / 1000:.3f}\t{size % 50}\n" for size in sizes)
     table = load_table(saved(content), options=DataOptions(decimal="comma"))
     assert columns(table)["size"] == sizes
+
+
+@pytest.mark.parametrize("rows", [30, 3000])
+def test_a_decimal_comma_far_down_settles_the_points_above_it(saved, columns, in_pieces, rows):
+    in_pieces(2500)
+    content = "a\tb\ty\n" + "".join(f"1.101\t2\t{row}\n" for row in range(rows)) + "1.101\t2,5\t0\n"
+    assert set(columns(load_table(saved(content)))["a"]) == {1101}

@@ -6,6 +6,7 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse
 
 from harness.common.errors import InputError
 from harness.data.encode.encoder import Encoder
@@ -27,6 +28,8 @@ def test_every_container_gives_the_same_values(tmp_path, columns):
     frame.to_csv(tmp_path / "a.csv", index=False)
     sources = [MATRIX, MATRIX.tolist(), MATRIX.astype(">f8"), np.asfortranarray(MATRIX), frame]
     sources += [(X, Y), (frame[[0, 1, 2]], frame[3]), frame.astype("Float64"), frame.astype(object)]
+    sources += [scipy.sparse.csr_matrix(MATRIX), (scipy.sparse.coo_array(X), list(Y))]
+    sources += [frame.astype(pd.SparseDtype(float, 0))]
     for source in [*sources, *tmp_path.iterdir()]:
         assert list(columns(load_table(source)).values()) == MATRIX.T.tolist()
 
