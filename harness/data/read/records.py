@@ -6,12 +6,12 @@ they go straight into an array, and the column is parsed again if its spelling i
 
 import csv
 import io
+import mmap
 import re
 from collections.abc import Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import islice
-from mmap import mmap
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -24,7 +24,7 @@ from harness.data.read.layout import Grid, uneven_row
 from harness.data.read.limits import check_shape
 from harness.data.values.cells import NO_VALUE, Text, as_slice, take
 
-Bytes: TypeAlias = bytes | mmap
+Bytes: TypeAlias = bytes | mmap.mmap
 
 COMMENT = re.compile(r"#|//|%|```")
 _PIECE_BYTES, _PIECE_LINES, _MOST_THREADS = 2**20, 250, 8
@@ -74,6 +74,7 @@ class Records:
                     columns[position] = (
                         pc.if_else(cells.is_valid(), marks, "") if cells.null_count else marks
                     )
+            _release(self._data, piece.place)
             return pa.table(columns, table.column_names), lines, fields
 
         with _threads() as pool:
@@ -166,6 +167,13 @@ def lines_of(text: bytes) -> Iterator[str]:
 
 def _threads() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(min(_MOST_THREADS, pa.cpu_count()))
+
+
+def _release(data: Bytes, place: slice) -> None:
+    """Let go of a mapped file's pages, which are read again if they are needed."""
+    if isinstance(data, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
+        start = place.start - place.start % mmap.PAGESIZE
+        data.madvise(mmap.MADV_DONTNEED, start, place.stop - start)
 
 
 def _cut_up(data: Bytes, size: int) -> Iterator[Piece]:
