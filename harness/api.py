@@ -75,7 +75,9 @@ def compare(
 def _names_columns(target: Any, table: Any) -> bool:
     """A list with an entry for every row is the targets themselves."""
     if isinstance(target, list | tuple):
-        return table is None or isinstance(table, str | PathLike) or len(target) != len(table)
+        if table is None or isinstance(table, str | PathLike):
+            return True
+        return len(target) != (table.shape[0] if hasattr(table, "shape") else len(table))
     return target is None or isinstance(target, str | int)
 
 

@@ -221,7 +221,8 @@ def _reserved(reader: ColumnReader, roles: Roles, kept: np.ndarray | None) -> li
 
 def _detail(form: Form) -> str:
     if form.labels:
-        return f"{counted(len(form.labels), 'value')}: {listed([str(label) for label in form.labels], 3)}"
+        labels = [str(label) for label in form.labels]
+        return f"{counted(len(labels), 'value')}: {listed(labels, 3)}"
     words = [
         "time of day" if form.order == "clock" else (form.order or "").replace("_", " "),
         form.zone and f"in {form.zone}",

@@ -30,6 +30,7 @@ def migrated(settings: dict[str, Any], stored_format: int) -> dict[str, Any]:
 
 
 def _from_format_1(settings: dict[str, Any]) -> None:
+    settings["data"]["encoding"] = None
     decision = settings["decision"]
     weights, criteria = decision["weights"], decision["criteria"]
     if weights is not None and len(criteria) > 1 and all(w is None for w in weights.values()):

@@ -79,7 +79,7 @@ def test_only_earlier_predictions_are_replaced(study, table, tmp_path, capsys):
 
 def test_a_sparse_matrix_trains_and_predicts_as_its_dense_twin():
     dense = scipy.sparse.random(60, 4, density=0.5, random_state=0).toarray()
-    targets = dense.sum(axis=1)
+    targets = dense.sum(axis=1).tolist()
     sparse = scipy.sparse.csr_matrix(dense)
     expected = quick(dense, target=targets, algorithms=["lm"]).model.predict(dense)
     assert quick(sparse, target=targets, algorithms=["lm"]).model.predict(sparse).equals(expected)
