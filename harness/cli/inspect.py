@@ -5,6 +5,7 @@ import re
 from typing import Any
 
 from harness.cli.arguments import Parser
+from harness.common.text import one_line
 
 _SETTING = re.compile(r"(task|data\.\w+)=")
 _EXAMPLES = """\
@@ -56,8 +57,7 @@ def _show(description: dict[str, Any]) -> None:
     console = Console(markup=False, emoji=False, highlight=False)
 
     def printable(text: str) -> str:
-        visible = "".join(letter if letter.isprintable() else "?" for letter in text)
-        return visible.encode(console.encoding, "backslashreplace").decode(console.encoding)
+        return one_line(text).encode(console.encoding, "backslashreplace").decode(console.encoding)
 
     names, missing = Column("column", overflow="fold"), Column("missing", justify="right")
     table = Table(names, "role", missing, Column("", overflow="fold"), box=None, pad_edge=False)
