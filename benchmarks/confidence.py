@@ -1,25 +1,29 @@
-"""How often is the pick confident, and how often confident and wrong?
+"""How often does a verdict hold, in studies simulated from known distributions?
 
-Studies are simulated from known distributions. The right answer is the decision on the
-distributions' own intervals; where that is a tie, every confident pick counts as wrong.
+    python benchmarks/confidence.py [--paper] [--studies N] [--repeats N|auto] [--only TEXT]
 
-    python benchmarks/confidence.py [--studies N] [--repeats N|auto] [--interval KIND] [--only TEXT]
+By default this checks `regret` against the pick's true distance from the best. With --paper it
+counts the confident picks that differ from the decision on the distributions' own intervals;
+where that is a tie, every confident pick counts as wrong.
 """
 
 from argparse import ArgumentParser
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 from scipy import stats
 
-from decision import Decision, Samples, confidence, settled
+from decision import Decision, Samples
 from decision.matrix import Matrix
 from harness.settings.decision import DecisionSettings
+from harness.verdict.evidence import Evidence, Scoring
+from harness.verdict.judge import Verdict
 
-GAPS = (0, 0.25, 0.5, 1, 2)  # in standard deviations of one run
+GAPS = (0, 0.25, 0.5, 0.75, 1, 2)  # in standard deviations of one run
 ERROR_ONLY = {"criteria": ["epr"]}
 NORMAL = stats.norm(0.2, 0.02)
+SKEWED = stats.lognorm(0.5, scale=0.1)
 TIME = stats.lognorm(0.25, scale=0.1)
 
 
@@ -31,6 +35,7 @@ class Scenario:
     cells: Callable[[float], list[list["Cell"]]]
     settings: dict = field(default_factory=lambda: ERROR_ONLY)
     shared: float = 0.0  # the part of the variance that comes from a repeat's split
+    scoring: Scoring = field(default_factory=lambda: Scoring(200, counts_mistakes=False))
 
 
 @dataclass(frozen=True)
@@ -39,23 +44,25 @@ class Cell:
 
     distribution: stats.rv_continuous
     gap: float = 0.0
+    unit: float = 1.0
 
     def quantile(self, levels: np.ndarray) -> np.ndarray:
-        return self.distribution.ppf(levels) + self.gap * self.distribution.std()
+        return self.unit * (self.distribution.ppf(levels) + self.gap * self.distribution.std())
 
 
 def pair(distribution: stats.rv_continuous) -> Callable[[float], list[list[Cell]]]:
     return lambda gap: [[Cell(distribution)], [Cell(distribution, gap)]]
 
 
-def mistakes(rows: int, rate: float) -> Callable[[float], list[list[Cell]]]:
+def mistakes(rows: int, rate: float) -> Scenario:
     """Counts of misclassified test rows, `gap` pooled standard deviations apart."""
 
     def cells(gap: float) -> list[list[Cell]]:
         worse = np.sin(np.arcsin(np.sqrt(rate)) + gap / (2 * np.sqrt(rows))) ** 2
-        return [[Cell(stats.binom(rows, rate))], [Cell(stats.binom(rows, worse))]]
+        return [[Cell(stats.binom(rows, each), unit=1 / rows)] for each in (rate, worse)]
 
-    return cells
+    name = f"mistakes in {rows} rows at {rate:.0%}"
+    return Scenario(name, cells, scoring=Scoring(rows, counts_mistakes=True))
 
 
 def unlike_shapes(gap: float) -> list[list[Cell]]:
@@ -82,13 +89,14 @@ SCENARIOS = (
     Scenario("normal", pair(NORMAL)),
     Scenario("normal, half the variance shared", pair(NORMAL), shared=0.5),
     Scenario("uniform", pair(stats.uniform(0.1, 0.1))),
-    Scenario("log-normal", pair(stats.lognorm(0.5, scale=0.1))),
+    Scenario("log-normal", pair(SKEWED)),
     Scenario("exponential", pair(stats.expon(0.05, 0.05))),
     Scenario("heavy tails (t, 4 degrees)", pair(stats.t(4, 10, 0.2))),
-    Scenario("mistakes in 100 rows at 10%", mistakes(100, 0.1)),
-    Scenario("mistakes in 40 rows at 3%", mistakes(40, 0.03)),
+    mistakes(100, 0.1),
+    mistakes(40, 0.03),
     Scenario("uniform against exponential", unlike_shapes),
     Scenario("seven algorithms", lambda gap: [[Cell(NORMAL)]] + [[Cell(NORMAL, gap)]] * 6),
+    Scenario("seven, log-normal", lambda gap: [[Cell(SKEWED)]] + [[Cell(SKEWED, gap)]] * 6),
     Scenario("error and time, default weights", lambda gap: three_criteria(gap, 1), {}),
     Scenario("the same, four algorithms", lambda gap: three_criteria(gap, 3), {}),
     Scenario(
@@ -108,58 +116,73 @@ def measure(cells: list[list[Cell]], levels: np.ndarray) -> np.ndarray:
     return np.array([[*map(Cell.quantile, row, own)] for row, own in rows])
 
 
-def decide_on(samples: Samples, settings: DecisionSettings) -> Decision:
-    names = tuple(map(str, range(len(samples.values))))
-    return Decision.of(Matrix(names, settings.criteria, *samples.ends()), settings.preferences())
+def verdict_on(values: np.ndarray, scenario: Scenario, settings: DecisionSettings) -> Verdict:
+    scoring = scenario.scoring
+    counts = {0: 1 / scoring.test_rows} if scoring.counts_mistakes else {}
+    samples, names = Samples(values, counts=counts), tuple(map(str, range(len(values))))
+    decision = Decision.of(
+        Matrix(names, settings.criteria, *samples.cells()), settings.preferences()
+    )
+    return Verdict(decision, settings, Evidence(samples, scoring, {}, 0, None, {}))
 
 
 def simulate(
-    scenario: Scenario, gap: float, studies: int, repeats: int | None, interval: str = "central"
-) -> tuple[float, float]:
-    """The fractions of studies that are confident and right, and confident and wrong.
+    scenario: Scenario, gap: float, settings: DecisionSettings, studies: int, repeats: int | None
+) -> Iterator[tuple[Verdict, Decision]]:
+    """Each study's verdict, with the decision on the distributions themselves.
 
     With `repeats` None, repeats are added five at a time until the pick settles, up to fifty.
     """
-    settings = DecisionSettings.checked(scenario.settings | {"interval": interval})
     cells, rng = scenario.cells(gap), np.random.default_rng(1)
     shape = len(cells), len(settings.criteria)
     evenly = np.broadcast_to(np.linspace(0.0001, 0.9999, 5000), (*shape, 5000))
-    truth = decide_on(Samples(measure(cells, evenly), settings.interval), settings)
+    truth = verdict_on(measure(cells, evenly), scenario, settings).decision
 
     noise = rng.normal(size=(shape[0] + 1, shape[1], studies, repeats or 50))
     noise = np.sqrt(scenario.shared) * noise[0] + np.sqrt(1 - scenario.shared) * noise[1:]
-    right = wrong = 0
     for values in np.moveaxis(measure(cells, stats.norm.cdf(noise)), 2, 0):
         for count in [repeats] if repeats else range(5, 55, 5):
-            samples = Samples(values[..., :count], settings.interval)
-            decision = decide_on(samples, settings)
-            if repeats or settled(decision, samples):
+            verdict = verdict_on(values[..., :count], scenario, settings)
+            if repeats or verdict.ends_the_search:
                 break
-        if confidence(decision, samples).confident:
-            is_right = decision.winners == truth.winners
-            right, wrong = right + is_right, wrong + (not is_right)
-    return right / studies, wrong / studies
+        yield verdict, truth
+
+
+def regret_rates(by_gap: list[list[tuple[Verdict, Decision]]]) -> list[float]:
+    holds = [np.mean([t.gaps[v.pick] <= v.regret + 1e-9 for v, t in each]) for each in by_gap]
+    settled = [np.mean([verdict.is_settled for verdict, _ in each]) for each in by_gap]
+    return [min(holds), settled[0], *settled[-2:]]
+
+
+def confidence_rates(by_gap: list[list[tuple[Verdict, Decision]]]) -> list[float]:
+    def rate(studies: list[tuple[Verdict, Decision]], right: bool) -> float:
+        agree = [v.decision.winners == t.winners for v, t in studies if v.confidence.confident]
+        return agree.count(right) / len(studies)
+
+    wrong = [rate(each, False) for each in by_gap]
+    return [wrong[0], max(wrong), *(rate(each, True) for each in by_gap[-2:])]
 
 
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
+    parser.add_argument("--paper", action="store_true")
     parser.add_argument("--studies", type=int, default=1000)
     parser.add_argument("--repeats", type=lambda n: None if n == "auto" else int(n), default=10)
-    parser.add_argument("--interval", default="central")
     parser.add_argument("--only", default="", help="scenarios whose name holds this text")
     options = parser.parse_args()
-    print("| runs | wrong, no gap | wrong, worst gap | right, gap 1 | right, gap 2 |")
-    print("|---|---|---|---|---|")
+    head = "regret holds, worst gap | settled, no gap | settled, gap 1 | settled, gap 2"
+    if options.paper:
+        head = "wrong, no gap | wrong, worst gap | right, gap 1 | right, gap 2"
+    print(f"| runs | {head} |\n|---|---|---|---|---|")
     for scenario in SCENARIOS:
-        if options.only in scenario.name:
-            right, wrong = np.transpose(
-                [
-                    simulate(scenario, g, options.studies, options.repeats, options.interval)
-                    for g in GAPS
-                ]
-            )
-            rates = [f"{rate:.1%}" for rate in (wrong[0], wrong.max(), *right[-2:])]
-            print("|", " | ".join([scenario.name, *rates]), "|", flush=True)
+        rule = {"standardize": "max"} if options.paper else {}
+        settings = DecisionSettings.checked(scenario.settings | rule)
+        has_regret = settings.weights is not None and not settings.limit_values()
+        if options.only in scenario.name and (options.paper or has_regret):
+            size = options.studies, options.repeats
+            by_gap = [list(simulate(scenario, gap, settings, *size)) for gap in GAPS]
+            rates = (confidence_rates if options.paper else regret_rates)(by_gap)
+            print("|", " | ".join([scenario.name, *(f"{r:.1%}" for r in rates)]), "|", flush=True)
 
 
 if __name__ == "__main__":

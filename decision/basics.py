@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 EPS = 1e-9  # values closer than this, relatively, are equal
+DECIMALS = 12  # of a logarithm; without rounding, equal values in other units would not tie
+_LARGEST_LOGARITHM = 700
 
 Floats: TypeAlias = NDArray[np.float64]
 Flags: TypeAlias = NDArray[np.bool_]
@@ -30,3 +32,14 @@ def fractions(amounts: Floats | Flags) -> Floats:
     """`amounts` scaled to sum to one along the last axis; all zeros stay zeros."""
     total = amounts.sum(axis=-1, keepdims=True)
     return amounts / np.where(total > 0, total, 1.0)
+
+
+def floor_of(values: Floats, axis: int | tuple[int, ...]) -> Floats:
+    """What a zero counts as where ratios matter: half the least positive value, if there is one."""
+    least = values.min(axis=axis, where=values > 0, initial=np.inf)
+    return np.where(np.isfinite(least), least / 2, 0.0)
+
+
+def factor_of(logarithm: float) -> float:
+    """The exponential, kept finite so that JSON can hold it."""
+    return float(np.exp(min(logarithm, _LARGEST_LOGARITHM)))

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
@@ -15,14 +15,27 @@ if TYPE_CHECKING:
 MAX_ALGORITHMS, MAX_CRITERIA = 1000, 50
 
 
+class Cells(NamedTuple):
+    """The numbers of a matrix, or of a stack of matrices."""
+
+    low: Floats
+    high: Floats
+    typical: Floats
+
+    def part(self, index: slice | None) -> "Cells":
+        """Some matrices of a stack, or with None one matrix as a stack."""
+        return Cells(*(each[index] for each in self))
+
+
 @dataclass(frozen=True, eq=False)
 class Matrix:
-    """`low` and `high` have a row per algorithm and a column per criterion."""
+    """The arrays have a row per algorithm and a column per criterion."""
 
     algorithms: tuple[str, ...]
     criteria: tuple[str, ...]
     low: Floats
     high: Floats
+    typical: Floats | None = None  # known only where there are runs
 
     def __post_init__(self) -> None:
         for faulty, fault in (
@@ -34,18 +47,33 @@ class Matrix:
                 cell = f"{low:g}" if low == high else f"{low:g} to {high:g}"
                 where = f"{self.criteria[column]!r} of {self.algorithms[row]!r}"
                 raise DecisionError(f"{where} {fault}: {cell}")
+        if self.typical is not None:
+            usable = np.isfinite(self.typical) & (self.typical >= 0)
+            if (np.isfinite(self.low) & np.isfinite(self.high) & ~usable).any():
+                raise DecisionError("every interval needs a typical value, finite and not negative")
+
+    @property
+    def cells(self) -> Cells:
+        """Without runs, the middle stands for an interval: a lucky low end hardly moves it."""
+        typical = self.low / 2 + self.high / 2 if self.typical is None else self.typical
+        return Cells(self.low, self.high, typical)
 
     @classmethod
-    def from_frames(cls, low: "DataFrame", high: "DataFrame | None" = None) -> Self:
-        """Check two tables, and match the second to the first by its labels."""
+    def from_frames(
+        cls, low: "DataFrame", high: "DataFrame | None" = None, typical: "DataFrame | None" = None
+    ) -> Self:
+        """Check the tables, and match the others to the first by their labels."""
         algorithms, criteria, lows = _unpack(low)
-        if high is None:
-            return cls(algorithms, criteria, lows, lows)
-        rows, columns, highs = _unpack(high)
-        if strays := {*algorithms} ^ {*rows} | {*criteria} ^ {*columns}:
-            raise DecisionError(f"{min(strays)!r} is in only one of the tables low and high")
-        order = np.ix_([*map(rows.index, algorithms)], [*map(columns.index, criteria)])
-        return cls(algorithms, criteria, lows, highs[order])
+
+        def matched(frame: "DataFrame", name: str) -> Floats:
+            rows, columns, cells = _unpack(frame)
+            if strays := {*algorithms} ^ {*rows} | {*criteria} ^ {*columns}:
+                raise DecisionError(f"{min(strays)!r} is in only one of the tables low and {name}")
+            return cells[np.ix_([*map(rows.index, algorithms)], [*map(columns.index, criteria)])]
+
+        highs = lows if high is None else matched(high, "high")
+        typicals = None if typical is None else matched(typical, "typical")
+        return cls(algorithms, criteria, lows, highs, typicals)
 
 
 def distinct_names(labels: Iterable[object], kind: str, most: int) -> tuple[str, ...]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from decision.basics import Flags, Floats, fractions
 from decision.game import Play, constrained_game, may_reach_value, open_game, reaches_value
+from decision.matrix import Cells
 from decision.preferences import Preferences
 from decision.ranking import contest
 from decision.scaling import Scaled, scale
@@ -33,9 +34,9 @@ class Outcomes:
         self.value[where] = play.value
 
 
-def solve(low: Floats, high: Floats, preferences: Preferences) -> Outcomes:
+def solve(cells: Cells, preferences: Preferences) -> Outcomes:
     """Decide on each matrix of a stack with the axes (matrix, algorithm, criterion)."""
-    scaled = scale(low, high, preferences)
+    scaled = scale(cells, preferences)
     losses, feasible, ranges = scaled.losses, scaled.feasible, preferences.ranges
     count, _, criteria = losses.shape
 
@@ -68,8 +69,8 @@ def solve(low: Floats, high: Floats, preferences: Preferences) -> Outcomes:
     return outcomes
 
 
-def winning_shares(low: Floats, high: Floats, preferences: Preferences) -> Floats:
+def winning_shares(cells: Cells, preferences: Preferences) -> Floats:
     """Each algorithm's share of the win in each matrix, for a stack of any height."""
-    step = max(1, _PAIRS_AT_ONCE // low.shape[1] ** 2)
-    parts = (slice(start, start + step) for start in range(0, len(low), step))
-    return np.concatenate([solve(low[part], high[part], preferences).shares for part in parts])
+    step = max(1, _PAIRS_AT_ONCE // cells.low.shape[1] ** 2)
+    parts = (slice(start, start + step) for start in range(0, len(cells.low), step))
+    return np.concatenate([solve(cells.part(part), preferences).shares for part in parts])

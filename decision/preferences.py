@@ -9,7 +9,7 @@ import numpy as np
 from decision.basics import DecisionError, Floats, number
 from decision.weights import Weight, WeightRanges
 
-Standardize = Literal["max", "limit"]
+Standardize = Literal["ratio", "max", "limit"]
 Rule = Literal["romanuke", "constrained"]
 
 

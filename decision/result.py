@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from decision.basics import EPS, Floats
+from decision.basics import EPS, Floats, factor_of
 from decision.matrix import Matrix
 from decision.method import Outcomes, solve
 from decision.preferences import Preferences, Rule, Standardize
@@ -27,8 +27,9 @@ def decide(
     *,
     weights: Mapping[str, Weight] | None,
     limits: Mapping[str, float] | None = None,
-    standardize: Standardize = "max",
+    standardize: Standardize = "ratio",
     rule: Rule = "romanuke",
+    typical: "DataFrame | None" = None,
 ) -> "Decision":
     """Choose among algorithms (rows) by criteria (columns) on which smaller is better.
 
@@ -36,14 +37,16 @@ def decide(
         low, high: the ends of each cell's interval; without `high` the cells are points.
         weights: a number or a (low, high) range for every criterion, or None if unknown.
         limits: the largest acceptable value, for any of the criteria.
-        standardize: divide a criterion by its worst feasible value ("max") or by its "limit".
+        standardize: "ratio" takes the logarithm of each value over the best. The paper divides
+            a criterion by its worst feasible value ("max") or by its "limit".
         rule: for weight ranges, "romanuke" follows the paper, and "constrained" takes the mix
             with the best worst score over the ranges.
+        typical: under "ratio", what stands for each interval in place of its middle.
 
     Raises:
         DecisionError: a ValueError that names what is wrong with the input.
     """
-    matrix = Matrix.from_frames(low, high)
+    matrix = Matrix.from_frames(low, high, typical)
     preferences = Preferences.checked(matrix.criteria, weights, limits, standardize, rule)
     return Decision.of(matrix, preferences)
 
@@ -59,7 +62,7 @@ class Decision:
     @classmethod
     def of(cls, matrix: Matrix, preferences: Preferences) -> "Decision":
         """Decide on input that is already checked."""
-        return cls(matrix, preferences, solve(matrix.low[None], matrix.high[None], preferences))
+        return cls(matrix, preferences, solve(matrix.cells.part(None), preferences))
 
     @property
     def status(self) -> Status:
@@ -84,15 +87,19 @@ class Decision:
         leaders = self.names((self.shares > EPS) & (self.shares >= self.shares.max() - EPS))
         return leaders[0] if leaders else None
 
+    @cached_property
+    def ties(self) -> list[list[str]]:
+        """The groups of winners that no rule can tell apart. In a game, each splits one share."""
+        groups = [self.winners]
+        if self.status == "mixed":
+            _, equal = dominance(self.losses, self.shares > EPS)
+            groups = [self.names(row) for row in equal[~np.tril(equal, -1).any(axis=1)]]
+        return [group for group in groups if len(group) > 1]
+
     @property
     def tied(self) -> list[str]:
         """The other winners that no rule can tell from the pick."""
-        if self.pick is None:
-            return []
-        alike = self.winners
-        if self.status == "mixed":
-            _, equal = dominance(self.losses, self.is_feasible)
-            alike = self.names(equal[self.matrix.algorithms.index(self.pick)])
+        alike = next((group for group in self.ties if self.pick in group), [])
         return [name for name in alike if name != self.pick]
 
     @cached_property
@@ -123,19 +130,36 @@ class Decision:
         return float(self.outcomes.value[0]) if self.status == "mixed" else None
 
     @property
+    def main_criterion(self) -> str | None:
+        """The heaviest criterion, where weights are exchange rates: under `ratio`, and no game."""
+        preferences = self.preferences
+        if preferences.standardize != "ratio" or not preferences.ranges or self.status == "mixed":
+            return None
+        return self.matrix.criteria[self.weight_vector.argmax()]
+
+    @property
+    def gaps(self) -> dict[str, float] | None:
+        """How far each is behind the pick, as the factor on the main criterion that is as bad."""
+        if self.main_criterion is None or (scores := self.scores) is None:
+            return None
+        least, weight = min(scores.values()), self.weight_vector.max()
+        return {name: factor_of((score - least) / weight) for name, score in scores.items()}
+
+    @property
     def route(self) -> list[str]:
-        """The labels of the paper's equations that applied, in order."""
+        """The steps that applied, in order. A number is the label of an equation in the paper."""
         if self.is_feasible.sum() < 2:
             return ["27"]
         by_limit = self.preferences.divides_by_limit
-        scaling = {
-            "27": True,
-            "28": (self.matrix.low < self.matrix.high)[self.is_feasible].any(),
-            "floor": self.outcomes.scaled.floored.any(),
-            "4": not by_limit.all(),
-            "5": by_limit.any(),
-        }
-        return [label for label, applied in scaling.items() if applied] + self._choice_route()
+        has_width = (self.matrix.low < self.matrix.high)[self.is_feasible].any()
+        floored = self.outcomes.scaled.floored.any()
+        scaling = {"28": has_width, "floor": floored, "4": not by_limit.all(), "5": by_limit.any()}
+        if self.preferences.standardize == "ratio":
+            has_runs = self.matrix.typical is not None
+            points = {"typical": True} if has_runs else {"middle": has_width}
+            scaling = points | {"floor": floored, "ratio": True}
+        applied = [label for label, applies in scaling.items() if applies]
+        return ["27", *applied, *self._choice_route()]
 
     def _choice_route(self) -> list[str]:
         ranges = self.preferences.ranges
@@ -156,18 +180,25 @@ class Decision:
 
     @property
     def points(self) -> Floats:
-        """Each cell as one number (28); zero for an infeasible algorithm."""
+        """Each cell as one number; zero for an infeasible algorithm."""
         return self.outcomes.scaled.points[0]
 
     @property
     def losses(self) -> Floats:
-        """The standardized points (4), (5)."""
+        """The standardized points."""
         return self.outcomes.scaled.losses[0]
 
     @property
     def shares(self) -> Floats:
         """Each algorithm's part of the win."""
         return self.outcomes.shares[0]
+
+    @property
+    def reference(self) -> Floats:
+        """What the others are compared with, as shares: the pick alone, or a real mix."""
+        if self.is_blend:
+            return self.shares
+        return np.array([name == self.pick for name in self.matrix.algorithms], dtype=float)
 
     @property
     def weight_vector(self) -> Floats:

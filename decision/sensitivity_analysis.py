@@ -7,6 +7,7 @@ import numpy as np
 
 from decision.basics import EPS, Floats, fractions
 from decision.game import constrained_game, open_game
+from decision.matrix import Cells
 from decision.method import winning_shares
 from decision.ranking import contest, dominance
 from decision.result import Decision
@@ -131,8 +132,8 @@ def _picks_without_losers(decision: Decision) -> dict[str, str]:
     if not losers.size:
         return {}
     dropped = (losers[:, None] == np.arange(len(matrix.algorithms)))[..., None]
-    low, high = (np.where(dropped, np.inf, end) for end in (matrix.low, matrix.high))
-    shares = winning_shares(low, high, decision.preferences)
+    without = Cells(*(np.where(dropped, np.inf, each) for each in matrix.cells))
+    shares = winning_shares(without, decision.preferences)
     names = [matrix.algorithms[loser] for loser in losers]
     return _changed_picks(decision, dict(zip(names, shares, strict=True)))
 
@@ -140,8 +141,8 @@ def _picks_without_losers(decision: Decision) -> dict[str, str]:
 def _influential(decision: Decision) -> np.ndarray:
     """Who sets a divisor or a floor, or plays in a game of test (15). Nobody else can matter."""
     scaled, matrix, ranges = decision.outcomes.scaled, decision.matrix, decision.preferences.ranges
-    lowest = 2 * scaled.floors[0]
-    sets_floor = scaled.floored[0].any(axis=0) & ((matrix.low == lowest) | (matrix.high == lowest))
+    is_lowest = (np.array(matrix.cells) == 2 * scaled.floors[0]).any(axis=0)
+    sets_floor = scaled.floored[0].any(axis=0) & is_lowest
     sets_divisor = (decision.points == scaled.divisors[0]) & (decision.points > 0)
     sole = sets_divisor & (sets_divisor.sum(axis=0) == 1)
     influential = (sets_floor | sole).any(axis=1)

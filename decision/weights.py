@@ -94,9 +94,9 @@ def fill_in_order(room: Floats, amount: float | Floats) -> Floats:
     return np.clip(amount - (room.cumsum(axis=-1) - room), 0, room)
 
 
-def share_remainder(given: Mapping[str, Weight], criteria: Sequence[str]) -> dict[str, Weight]:
-    """A weight for every criterion: those without one share equally what the others leave."""
-    rest = [name for name in criteria if name not in given]
+def share_remainder(given: Mapping[str, Weight], parts: Mapping[str, float]) -> dict[str, Weight]:
+    """A weight for every criterion: the rest share what is left in proportion to their `parts`."""
+    rest = [name for name in parts if name not in given]
     if not rest:
         return dict(given)
     least, most = _all_ends(given).sum(axis=1)
@@ -105,9 +105,13 @@ def share_remainder(given: Mapping[str, Weight], criteria: Sequence[str]) -> dic
             f"the weights add up to {least:g}, which leaves nothing for {rest[0]!r}: "
             "keep their sum within 1, or weight every criterion"
         )
-    low, high = (round(max(0.0, 1 - float(taken)) / len(rest), 15) for taken in (most, least))
-    share = low if low == high else (low, high)
-    return dict.fromkeys(criteria, share) | dict(given)
+
+    def share(name: str) -> Weight:
+        part = parts[name] / sum(parts[other] for other in rest)
+        low, high = (round(max(0.0, 1 - float(taken)) * part, 15) for taken in (most, least))
+        return low if low == high else (low, high)
+
+    return {name: given[name] if name in given else share(name) for name in parts}
 
 
 def weight_ends(weight: Weight, what: str) -> tuple[float, float]:

@@ -19,6 +19,16 @@ _TIE_BREAKS = {
     "11": "product of weighted losses",
 }
 
+_POINTS = {
+    "typical": (
+        "Each cell becomes the geometric mean of its runs, in which the best run counts as at "
+        "least half the next. A count, such as of mistakes, becomes its mean plus one half."
+    ),
+    "middle": "Each interval becomes its middle.",
+    "28": "Each interval becomes the geometric mean of its ends.",
+    "floor": "A zero counts as the floor, half the smallest positive value.",
+}
+
 
 @dataclass(frozen=True, eq=False)
 class Step:
@@ -52,7 +62,8 @@ def working(decision: Decision) -> list[Step]:
 
     writers = (
         (_screen, taken("27")),
-        (_points, taken("28", "floor")),
+        (_points, taken("typical", "middle", "28", "floor")),
+        (_ratios, taken("ratio")),
         (_standardize, taken("4", "5")),
         (_point_weights, taken("6")),
         (_range_test, taken("13", "15") if decision.preferences.ranges else ()),
@@ -77,12 +88,17 @@ def _screen(decision: Decision, labels: tuple[str, ...]) -> Step:
 
 def _points(decision: Decision, labels: tuple[str, ...]) -> Step:
     scaled = decision.outcomes.scaled
-    text = "Each interval becomes the geometric mean of its ends."
+    text = " ".join(_POINTS[label] for label in labels)
     rows = _feasible_rows(decision, decision.points)
     if "floor" in labels:
-        text += " A low end of zero counts as the floor, half the smallest positive end."
         rows["(floor)"] = np.where(scaled.floored[0].any(axis=0), scaled.floors[0], np.nan)
     return Step(labels, "Intervals to points", text, _by_criterion(decision, rows), in_units=True)
+
+
+def _ratios(decision: Decision, labels: tuple[str, ...]) -> Step:
+    text = "A loss is the natural logarithm of a point over the least point of its criterion."
+    table = _by_criterion(decision, _feasible_rows(decision, decision.losses))
+    return Step(labels, "Ratios to the best", text, table)
 
 
 def _standardize(decision: Decision, labels: tuple[str, ...]) -> Step:

@@ -1,6 +1,6 @@
-# Error decides; time and memory only separate algorithms that are about as accurate.
+# Error decides: ten times the time weighs only as much as 1% more error.
 defaults:
   - default
   - _self_
 
-weights: {epr: 0.96, atp: 0.03, urv: 0.01}
+weights: {epr: 0.995, atp: 0.004, urv: 0.001}

@@ -1,6 +1,7 @@
-# Training time comes first, as long as the error is not much worse.
+# The quickest of those whose error is not much worse: half the time is worth 19% more error,
+# and a tenth of it 79%.
 defaults:
   - default
   - _self_
 
-weights: {epr: 0.35, atp: 0.6, urv: 0.05}
+weights: {epr: 0.79, atp: 0.2, urv: 0.01}

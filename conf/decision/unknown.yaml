@@ -1,4 +1,4 @@
-# No preference: the mix of algorithms whose worst criterion is best.
+# No preference: the mix of algorithms whose largest ratio to the best is least.
 defaults:
   - default
   - _self_

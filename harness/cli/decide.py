@@ -20,11 +20,12 @@ if TYPE_CHECKING:
 _EXAMPLES = """\
 examples:
   trainpick decide results/runs/houses --limit atp=500ms --limit urv=64MB
-  trainpick decide results/runs/houses --weight epr=0.6:0.9 --working
+  trainpick decide results/runs/houses --preset paper --working
   trainpick decide results/runs/houses --criteria epr,operations --weight epr=0.8
   trainpick decide matrix.csv --unknown-weights --schedule 20
 """
-_PLAIN_OPTIONS = ("standardize", "rule", "interval", "coverage", "resamples")
+_PLAIN_OPTIONS = ("standardize", "rule", "interval", "coverage", "resamples", "tolerance")
+_PRESET_KEYS = ("weights", "default_weights", "standardize", "rule")
 
 
 def main(arguments: Sequence[str]) -> int:
@@ -33,9 +34,9 @@ def main(arguments: Sequence[str]) -> int:
     if not options.source.exists():
         raise InputError(f"no such study or matrix file: {options.source}")
     if options.source.is_dir():
-        verdict, stored = _judge_study(options)
-        _show(verdict, options)
-        _tell_of_saved_model(options.source, verdict, stored)
+        verdict, resume = _judge_study(options)
+        _show(verdict, options, resume)
+        _tell_of_saved_model(options.source, verdict, resume)
     else:
         _show(verdict := _judge_file(options), options)
     return NONE_FEASIBLE if verdict.pick is None else 0
@@ -49,6 +50,7 @@ def _parser() -> Parser:
     def repeatable(flag: str, form: str, purpose: str, group: Any = parser) -> None:
         group.add_argument(flag, action="append", default=[], metavar=form, help=purpose)
 
+    add("--preset", metavar="NAME", help="default, accuracy, speed, unknown or paper")
     weights = parser.add_mutually_exclusive_group()
     repeatable("--weight", "NAME=W|LOW:HIGH", "criteria not named share the remainder", weights)
     weights.add_argument("--unknown-weights", action="store_true", help="find the safest mix")
@@ -57,28 +59,41 @@ def _parser() -> Parser:
     repeatable(
         "--larger-is-better", "NAME=BEST", "use BEST - NAME, or with NAME=reciprocal 1 / NAME"
     )
-    add("--standardize", choices=["max", "limit"], help="what a criterion is divided by")
+    add("--standardize", choices=["ratio", "max", "limit"], help="the paper has the last two")
     add("--rule", choices=["romanuke", "constrained"], help="how weight ranges are used")
     add("--interval", choices=["central", "range", "mean"], help="what a study's intervals hold")
     add("--coverage", type=float, metavar="P", help="of a central or mean interval, such as 0.9")
     add("--resamples", type=int, metavar="N", help="of a study's repeats, for the confidence")
+    add("--tolerance", type=float, metavar="P", help="what a settled pick may give away")
     add("--working", action="store_true", help="show each step with its numbers")
     add("--schedule", type=int, metavar="N", help="plan N trainings that follow the mix")
     add("--json", action="store_true", help="print the result as JSON")
     return parser
 
 
-def _judge_study(options: Namespace) -> tuple["Verdict", dict[str, Any]]:
-    """The new verdict, and the settings of the stored one."""
+def _judge_study(options: Namespace) -> tuple["Verdict", list[str]]:
+    """The new verdict, and the command that goes on with the study under its settings."""
+    from harness.report.wording.answer import resume_words
     from harness.study.stored import load_study
     from harness.verdict.judge import judge
 
     study = load_study(options.source)
     stored = study.settings.decision.model_dump()
-    return judge(study.runs, _settings(stored, list(study.runs.columns), options)), stored
+    settings = _settings(stored, list(study.runs.columns), options)
+    changes = [
+        f"decision.{key}={value if key in _PLAIN_OPTIONS else _for_hydra(value)}"
+        for key, value in settings.model_dump().items()
+        if value != stored[key] and not (_is_unset(value) and _is_unset(stored[key]))
+    ]
+    verdict = judge(study.runs, settings, study.scoring)
+    return verdict, resume_words(study, options.source, changes)
 
 
-def _tell_of_saved_model(folder: Path, verdict: "Verdict", stored: dict[str, Any]) -> None:
+def _is_unset(value: Any) -> bool:
+    return isinstance(value, dict) and all(each is None for each in value.values())
+
+
+def _tell_of_saved_model(folder: Path, verdict: "Verdict", resume: Sequence[str]) -> None:
     """Say how to adopt a pick that is not the saved model's."""
     if verdict.pick is None:
         return
@@ -87,12 +102,10 @@ def _tell_of_saved_model(folder: Path, verdict: "Verdict", stored: dict[str, Any
     except (OSError, ValueError, KeyError, TypeError):
         saved = None
     if saved != verdict.pick:
-        settings = verdict.settings.model_dump()
-        changes = [f"decision.{k}={_for_hydra(v)}" for k, v in settings.items() if v != stored[k]]
         state = f"The saved model is still {saved}'s" if saved else "No model is saved"
-        command = shlex.join(["trainpick", "run", str(folder), *changes])
+        how = shlex.join(resume) or "call compare again with these settings and the same out"
         sys.stdout.flush()
-        print(f"{state}. To adopt {verdict.pick}, reusing the runs: {command}", file=sys.stderr)
+        print(f"{state}. To adopt {verdict.pick}, reusing the runs: {how}", file=sys.stderr)
 
 
 def _for_hydra(value: Any) -> str:
@@ -102,10 +115,11 @@ def _for_hydra(value: Any) -> str:
 
 
 def _judge_file(options: Namespace) -> "Verdict":
+    from harness.settings.decision import NEED_RUNS
     from harness.verdict.judge import judge_matrix
     from harness.verdict.matrix_file import read_matrix
 
-    for name in ("interval", "coverage", "resamples"):
+    for name in NEED_RUNS:
         if getattr(options, name) is not None:
             raise InputError(f"--{name} needs a study's runs, and a matrix file has none")
     matrix = read_matrix(options.source)
@@ -121,8 +135,10 @@ def _judge_file(options: Namespace) -> "Verdict":
 
 def _settings(stored: dict[str, Any], columns: list[str], options: Namespace) -> "DecisionSettings":
     """The stored settings as changed by the flags."""
-    from harness.settings.decision import DecisionSettings, criterion_called
+    from harness.settings.decision import DecisionSettings, criterion_called, preset
 
+    if options.preset:
+        stored = stored | {key: preset(options.preset)[key] for key in _PRESET_KEYS}
     named = [name for names in options.criteria for name in names.split(",")]
     criteria = [criterion_called(name, columns) for name in named] or stored["criteria"]
 
@@ -150,13 +166,14 @@ def _settings(stored: dict[str, Any], columns: list[str], options: Namespace) ->
         }
     elif stored.get("weights"):
         # Stored weights say nothing of a new criterion, which would quietly get none.
-        changes["weights"] = kept("weights") if set(criteria) <= set(stored["criteria"]) else {}
+        weighted = stored["weights"] if options.preset else stored["criteria"]
+        changes["weights"] = kept("weights") if set(criteria) <= set(weighted) else {}
     changes["limits"] = kept("limits") | assigned("limit")
     changes["larger_is_better"] = kept("larger_is_better") | assigned("larger-is-better")
     return DecisionSettings.checked(stored | changes | {"criteria": criteria})
 
 
-def _show(verdict: "Verdict", options: Namespace) -> None:
+def _show(verdict: "Verdict", options: Namespace, resume: Sequence[str] = ()) -> None:
     from decision import working
 
     steps = working(verdict.decision) if options.working else []
@@ -169,6 +186,6 @@ def _show(verdict: "Verdict", options: Namespace) -> None:
 
     from harness.report.formats.terminal import print_schedule, print_verdict, print_working
 
-    print_verdict(verdict)
+    print_verdict(verdict, resume)
     print_working(steps, verdict)
     print_schedule(plan)

@@ -57,7 +57,9 @@ class Code:
 
 
 @dataclass(frozen=True)
-class Table:
+class Grid:
+    """Rows of text under a head."""
+
     head: Sequence[str]
     rows: Sequence[Sequence[Cell]]
     marked: Sequence[str] = ()  # the first cells of the rows that stand out
@@ -109,7 +111,7 @@ class Fold:
     blocks: Sequence["Block"]
 
 
-Block: TypeAlias = Paragraph | Bullets | Facts | Code | Table | Shares | Charts | Columns | Fold
+Block: TypeAlias = Paragraph | Bullets | Facts | Code | Grid | Shares | Charts | Columns | Fold
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,15 @@ from pathlib import Path
 from harness.common.errors import InputError
 from harness.common.filenames import HTML, LATEX, MARKDOWN
 from harness.common.files import write_whole
-from harness.report.document import Document, one_line
+from harness.report.document import Document
 from harness.report.formats.latex import latex
 from harness.report.formats.markdown import markdown
+from harness.report.formats.terminal import summary
 from harness.report.formats.webpage import render, webpage
 from harness.report.pages.one_study import study_document
-from harness.report.pages.verdict_blocks import matrix_table
+from harness.report.pages.verdict_blocks import matrix_grid
 from harness.report.palette import palette_of
+from harness.report.wording.answer import resume_words
 from harness.report.wording.explanation import explain
 from harness.report.wording.phrases import matrix_caption
 from harness.verdict.results import Results
@@ -22,7 +24,7 @@ def write_reports(study: Results, folder: Path | None = None) -> None:
     if (folder := folder or study.folder) is None:
         raise InputError("this study has no folder, so name one for its report")
     write_pages(study_document(study), folder)
-    write_whole(folder / LATEX, latex(matrix_table(study.verdict), matrix_caption(study.verdict)))
+    write_whole(folder / LATEX, latex(matrix_grid(study.verdict), matrix_caption(study.verdict)))
 
 
 def write_pages(document: Document, folder: Path) -> None:
@@ -37,8 +39,8 @@ def html_fragment(study: Results) -> str:
     verdict = study.verdict
     return render(
         "fragment.html",
-        words=explain(verdict),
-        table=matrix_table(verdict),
+        words=explain(verdict, resume_words(study, study.folder)),
+        table=matrix_grid(verdict),
         caption=matrix_caption(verdict),
         palette=palette_of(verdict.decision.matrix.algorithms),
     )
@@ -46,17 +48,4 @@ def html_fragment(study: Results) -> str:
 
 def text_summary(study: Results) -> str:
     """The matrix and the pick, as plain text."""
-    words, table = explain(study.verdict), matrix_table(study.verdict)
-    rows = [list(map(str, row)) for row in (table.head, *table.rows)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = [
-        *(f"Warning: {warning}" for warning in words.warnings),
-        matrix_caption(study.verdict),
-        *(
-            ("* " if row[0] in table.marked else "  ") + "  ".join(map(str.ljust, row, widths))
-            for row in rows
-        ),
-        words.headline,
-        *filter(None, [words.sureness, *words.basis, *words.failures]),
-    ]
-    return "\n".join(one_line(line).rstrip() for line in lines)
+    return summary(study.verdict, resume_words(study, study.folder))

@@ -4,22 +4,22 @@ from collections.abc import Collection, Iterable
 from math import inf
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, PositiveFloat, model_validator
 
 from decision import Conversion
 from decision.matrix import MAX_CRITERIA, distinct_names
 from decision.preferences import Preferences, Rule, Standardize
-from decision.samples import IntervalKind
+from decision.repeats.samples import IntervalKind
 from decision.weights import Weight, share_remainder, weight_ends
 from harness.common.errors import InputError, unknown
 from harness.common.schema import Schema
 from harness.common.units import parse_quantity
 from harness.records.run import COLUMNS, TEXT_COLUMNS
-from harness.settings.defaults import option
+from harness.settings.defaults import CONF, option
 
-DEFAULT_WEIGHTS = {"epr": (0.5, 0.8), "atp": (0.1, 0.4), "urv": (0.05, 0.2)}
 MEANINGS = {"epr": "error", "atp": "time", "urv": "memory"}
 FAILURE_RATE = "failure_rate"
+NEED_RUNS = ("interval", "coverage", "resamples", "tolerance")  # a bare matrix has no use for them
 STORED_MEASURES = (
     *(name for name in COLUMNS if name not in (*TEXT_COLUMNS, "repeat")),
     FAILURE_RATE,
@@ -44,6 +44,11 @@ _Limit = Annotated[
 ]
 
 
+class _DefaultWeights(Schema):
+    ratio: dict[str, PositiveFloat]
+    paper: dict[str, float | tuple[float, float]]
+
+
 class DecisionSettings(Schema):
     """The Hydra group `decision`; conf/decision/default.yaml explains each key."""
 
@@ -51,6 +56,7 @@ class DecisionSettings(Schema):
 
     criteria: tuple[str, ...] = _default("criteria")
     weights: dict[str, _Weight] | None = _default("weights")
+    default_weights: _DefaultWeights = _default("default_weights")
     limits: dict[str, _Limit] | None = _default("limits")
     larger_is_better: dict[str, float | Literal["reciprocal"]] = _default("larger_is_better")
     standardize: Standardize = _default("standardize")
@@ -58,6 +64,7 @@ class DecisionSettings(Schema):
     interval: IntervalKind = _default("interval")
     coverage: float = _default("coverage", gt=0, lt=1)
     resamples: int = _default("resamples", ge=200, le=100_000)
+    tolerance: float = _default("tolerance", ge=0)
 
     @model_validator(mode="after")
     def _refuse_impossible(self) -> Self:
@@ -77,14 +84,24 @@ class DecisionSettings(Schema):
             if criterion not in known:
                 raise unknown("criterion", criterion, known)
 
+    @property
+    def has_default_weights(self) -> bool:
+        return self.weights is not None and not _given(self.weights)
+
     def full_weights(self) -> dict[str, Weight] | None:
         """A number or range for every criterion, or None if the weights are unknown."""
         if self.weights is None:
             return None
-        if (given := _given(self.weights)) or len(self.criteria) == 1:
-            return share_remainder(given, self.criteria)
-        if "epr" in self.criteria and set(self.criteria) <= set(DEFAULT_WEIGHTS):
-            return {name: DEFAULT_WEIGHTS[name] for name in self.criteria}
+        given, is_ratio = _given(self.weights), self.standardize == "ratio"
+        defaults = self.default_weights.ratio if is_ratio else self.default_weights.paper
+        rest = set(self.criteria) - set(given)
+        leaves_error = "epr" in rest and rest <= set(defaults)
+        if given or len(self.criteria) == 1:
+            # Equal parts would let a weight for time alone make memory count as much as error.
+            parts = self.default_weights.ratio if is_ratio and leaves_error else {}
+            return share_remainder(given, {name: parts.get(name, 1) for name in self.criteria})
+        if leaves_error:
+            return {name: defaults[name] for name in self.criteria}
         raise InputError(
             f"there are no default weights for {', '.join(self.criteria)}: give some "
             "(--weight NAME=W or decision.weights), or say that they are unknown "
@@ -108,6 +125,15 @@ class DecisionSettings(Schema):
                 limits[name] = float(conversion.to_cost(limits[name]))
         weights = self.full_weights()
         return Preferences.checked(self.criteria, weights, limits, self.standardize, self.rule)
+
+
+def preset(name: str) -> dict[str, Any]:
+    """The settings that `decision=NAME` stands for."""
+    if name not in (names := sorted(path.stem for path in CONF.glob("decision/*.yaml"))):
+        raise unknown("decision", name, names)
+    settings = option("decision", "default") | option("decision", name)
+    settings.pop("defaults", None)
+    return settings
 
 
 def spelling(name: str, known: Iterable[str]) -> str:

@@ -1,6 +1,7 @@
 """What a study's runs say: paired samples under the rules for failures, and the counts."""
 
 from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from decision import Samples
 from harness.common.errors import InputError, unknown
 from harness.records.run import COLUMNS, Status
 from harness.settings.decision import FAILURE_RATE, DecisionSettings
+from harness.settings.study import Settings
 
 # A diverged run is scored with its best finite weights, so these measures of it stand.
 _QUALITIES = ("epr", "loss", "selection_error", FAILURE_RATE)
@@ -32,18 +34,38 @@ class Tally:
         return {status: n for status, n in self.statuses.items() if n and status != Status.OK}
 
 
+@dataclass(frozen=True)
+class Scoring:
+    """What an error was measured on."""
+
+    test_rows: int
+    counts_mistakes: bool  # rather than summing squares
+
+    @classmethod
+    def of(cls, settings: Settings, environment: dict[str, Any]) -> Self:
+        data = environment["data"]
+        counts = data["task"] != "regression" or settings.epr.tolerance is not None
+        return cls(data["split"]["test"], counts)
+
+    def noise(self, error: float) -> float:
+        """The relative standard error of such an error: binomial, or that of a normal variance."""
+        variance = max(1 - error, 0) / error if self.counts_mistakes else 2
+        return float(np.sqrt(variance / self.test_rows))
+
+
 @dataclass(frozen=True, eq=False)
 class Evidence:
     """Only the repeats that every algorithm has are sampled, but every run is tallied."""
 
     samples: Samples
+    scoring: Scoring | None  # None unless it is known and the error itself is a criterion
     tallies: dict[str, Tally]  # in order of first appearance
     unpaired_runs: int
     baseline_epr: float | None
     median_epr: dict[str, float]
 
 
-def gather(runs: pd.DataFrame, settings: DecisionSettings) -> Evidence:
+def gather(runs: pd.DataFrame, settings: DecisionSettings, scoring: Scoring | None) -> Evidence:
     """Sort the rows of runs.csv into evidence."""
     settings.require_measures(name for name in runs.columns if name not in COLUMNS)
     runs = runs.astype({"algorithm": str, "status": str})
@@ -56,8 +78,11 @@ def gather(runs: pd.DataFrame, settings: DecisionSettings) -> Evidence:
     ordered = paired.set_index(["algorithm", "repeat"]).loc[cells]
     scored = paired[paired["status"].isin(_SCORED)].reindex(columns=COLUMNS)
     baseline = scored["baseline_epr"].astype(float).median() if len(scored) else np.nan
+    if "epr" not in settings.criteria or "epr" in settings.larger_is_better:
+        scoring = None
     return Evidence(
-        samples=_samples(ordered, len(algorithms), settings),
+        samples=_samples(ordered, len(algorithms), settings, scoring),
+        scoring=scoring,
         tallies={name: _tally(own) for name, own in runs.groupby("algorithm", sort=False)},
         unpaired_runs=len(runs) - len(paired),
         baseline_epr=float(baseline) if np.isfinite(baseline) else None,
@@ -74,7 +99,9 @@ def _refuse_faulty(runs: pd.DataFrame) -> None:
         raise InputError(f"repeat {run.repeat} of {run.algorithm!r} is recorded more than once")
 
 
-def _samples(ordered: pd.DataFrame, algorithms: int, settings: DecisionSettings) -> Samples:
+def _samples(
+    ordered: pd.DataFrame, algorithms: int, settings: DecisionSettings, scoring: Scoring | None
+) -> Samples:
     """`ordered` holds every repeat of the first algorithm, then of the second, and so on."""
     criteria = settings.criteria
     values = np.array([_costs(ordered, criterion, settings) for criterion in criteria])
@@ -89,9 +116,11 @@ def _samples(ordered: pd.DataFrame, algorithms: int, settings: DecisionSettings)
         return cells.reshape(len(criteria), algorithms, -1).swapaxes(0, 1)
 
     rates = (criteria.index(FAILURE_RATE),) if FAILURE_RATE in criteria else ()
-    return Samples(
-        by_algorithm(values), settings.interval, settings.coverage, by_algorithm(cut_short), rates
-    )
+    counts = {}
+    if scoring and scoring.counts_mistakes:
+        counts = {criteria.index("epr"): 1 / scoring.test_rows}
+    values, cut_short = by_algorithm(values), by_algorithm(cut_short)
+    return Samples(values, settings.interval, settings.coverage, cut_short, rates, counts)
 
 
 def _costs(runs: pd.DataFrame, criterion: str, settings: DecisionSettings) -> np.ndarray:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from decision import Decision
 from harness.settings.study import Settings
+from harness.verdict.evidence import Scoring
 from harness.verdict.judge import Verdict, judge
 
 
@@ -31,10 +32,15 @@ class Results:
         """Loss and selection error against epochs and seconds, at up to 65 epochs of each run."""
         return self._history()
 
+    @property
+    def scoring(self) -> Scoring:
+        """What the errors were measured on."""
+        return Scoring.of(self.settings, self.environment)
+
     @cached_property
     def verdict(self) -> Verdict:
-        """The decision with its confidence and sensitivity."""
-        return judge(self.runs, self.settings.decision)
+        """The decision, with what it may give away, its confidence and its sensitivity."""
+        return judge(self.runs, self.settings.decision, self.scoring)
 
     @property
     def matrix(self) -> pd.DataFrame:

@@ -10,7 +10,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from harness.cli.main import main
-from harness.report.document import Bullets, Document, Table, Tag
+from harness.report.document import Bullets, Document, Grid, Tag
 from harness.report.formats.latex import latex
 from harness.report.formats.markdown import markdown
 from harness.report.formats.webpage import webpage
@@ -73,7 +73,7 @@ def test_text_starts_no_markdown_block(text):
 
 
 def test_latex_escapes_names_and_marks_the_winner():
-    table = Table(["a", "b"], [[Tag("x_y--z"), r"5% & \input{$}"]], marked=["x_y--z"])
+    table = Grid(["a", "b"], [[Tag("x_y--z"), r"5% & \input{$}"]], marked=["x_y--z"])
     row = r"\textbf{x\_y-{}-z} & 5\% \& \textbackslash{}input\{\$\} \\"
     assert row in latex(table, "caption").splitlines()
 

@@ -45,7 +45,7 @@ def _chart(verdict: Verdict, up: str, across: str, palette: Palette) -> Chart:
 
 
 def _spans(verdict: Verdict, criterion: str) -> tuple[np.ndarray, Scale]:
-    """Each feasible algorithm's two ends and its point (28), in the criterion's own terms."""
+    """Each feasible algorithm's two ends and its point, in the criterion's own terms."""
     decision, matrix = verdict.decision, verdict.decision.matrix
     cells = np.stack([matrix.low, matrix.high, decision.points], axis=-1)
     spans = cells[decision.is_feasible, matrix.criteria.index(criterion)]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from harness.report.document import SIGNATURE, Cell, Table, one_line
+from harness.report.document import SIGNATURE, Cell, Grid, one_line
 
 _SPELT = {
     "\\": r"\textbackslash{}",
@@ -16,7 +16,7 @@ _SPELT = {
 }
 
 
-def latex(table: Table, caption: str) -> str:
+def latex(table: Grid, caption: str) -> str:
     """The caption is a comment, since the float around the table is the author's."""
     lines = [
         rf"% {SIGNATURE} Needs \usepackage{{booktabs}}.",

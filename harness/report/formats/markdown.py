@@ -13,8 +13,8 @@ from harness.report.document import (
     Document,
     Facts,
     Fold,
+    Grid,
     Paragraph,
-    Table,
     one_line,
 )
 
@@ -46,7 +46,7 @@ def _set(blocks: Iterable[Block]) -> Iterator[str]:
             case Code(text, language):
                 fence = "```" + max(re.findall("`+", text), default="")
                 yield f"{fence}{language}\n{text}\n{fence}"
-            case Table():
+            case Grid():
                 yield _table(block)
             case Columns(columns):
                 yield from _set(each for column in columns for each in column)
@@ -54,7 +54,7 @@ def _set(blocks: Iterable[Block]) -> Iterator[str]:
                 yield from [f"### {_escaped(title)}", *_set(inner)]
 
 
-def _table(table: Table) -> str:
+def _table(table: Grid) -> str:
     def line(cells: Sequence[Cell], is_marked: bool = False) -> str:
         first, *rest = map(_escaped, cells)
         return "| " + " | ".join([f"**{first}**" if is_marked else first, *rest]) + " |"

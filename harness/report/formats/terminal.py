@@ -1,36 +1,29 @@
-"""A verdict on standard output."""
+"""A verdict as text: on standard output, and as the `repr` of a study."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
-from textwrap import wrap
+from io import StringIO
 
-from rich.cells import cell_len, set_cell_size
-from rich.console import Console
+from rich.console import Console, RenderableType
+from rich.styled import Styled
+from rich.table import Column, Table
 from rich.text import Text
 
 from decision import Step
-from harness.common.units import format_number
-from harness.report.wording.explanation import explain
-from harness.report.wording.phrases import cell_text, counted, heading, matrix_caption, step_rows
+from harness.report.document import Grid, one_line
+from harness.report.pages.verdict_blocks import matrix_grid
+from harness.report.wording.explanation import Explanation, explain
+from harness.report.wording.phrases import counted, matrix_caption, step_rows
 from harness.verdict.judge import Verdict
 
 _MOST_REASONS = 12
+_UNBOUNDED = 10**4  # columns
 
 
-def print_verdict(verdict: Verdict) -> None:
-    """Print any warning, the interval matrix, and then the pick with its reasons."""
-    console, words = Console(), explain(verdict)
-    for warning in words.warnings:
-        _say(console, f"Warning: {warning}", "bold yellow")
-        console.print()
-    _say(console, matrix_caption(verdict), "dim")
-    _print_matrix(console, verdict)
-    console.print()
-    _say(console, words.headline, "bold green" if verdict.pick else "bold red")
-    for sentence in filter(None, [words.sureness, *words.basis]):
-        _say(console, sentence)
-
+def print_verdict(verdict: Verdict, resume: Sequence[str] = ()) -> None:
+    """Print the matrix, what to do, and why. `resume` is the command that goes on with a study."""
+    console, words = Console(), explain(verdict, resume)
+    _print_answer(console, verdict, words)
     reasons = list(words.reasons.items())
     if len(reasons) > _MOST_REASONS:
         reasons[_MOST_REASONS - 1 :] = [("...", f"and {len(reasons) - _MOST_REASONS + 1} more")]
@@ -40,7 +33,18 @@ def print_verdict(verdict: Verdict) -> None:
     if words.advice:
         console.print()
     for line in words.advice:
-        console.print(Text(line), soft_wrap=True)  # unbroken, so that it can be copied
+        _say_unbroken(console, line)
+
+
+def summary(verdict: Verdict, resume: Sequence[str]) -> str:
+    """The matrix and what to do, as plain text with a sentence to a line."""
+    text = StringIO()
+    console = Console(file=text, width=_UNBOUNDED, color_system=None, force_jupyter=False)
+    words = explain(verdict, resume)
+    _print_answer(console, verdict, words)
+    for line in words.failures:
+        _say(console, line)
+    return text.getvalue().rstrip()
 
 
 def print_working(steps: Sequence[Step], verdict: Verdict) -> None:
@@ -51,8 +55,7 @@ def print_working(steps: Sequence[Step], verdict: Verdict) -> None:
         _say(console, f"{number}. {step.heading}", "bold")
         _say(console, step.text)
         if rows := step_rows(step, verdict):
-            names, *columns = zip(*rows, strict=True)
-            _print_table(console, [f"  {name}" for name in names], columns)
+            _print_grid(console, Grid(rows[0], rows[1:]))
 
 
 def print_schedule(plan: Sequence[str]) -> None:
@@ -64,46 +67,53 @@ def print_schedule(plan: Sequence[str]) -> None:
     _print_section(Console(), f"Schedule for {counted(len(plan), 'training')}", entries)
 
 
-def _print_matrix(console: Console, verdict: Verdict) -> None:
-    decision = verdict.decision
-    names, winners = decision.matrix.algorithms, decision.winners
-    columns = [
-        [heading(criterion), *(cell_text(verdict, name, criterion) for name in names)]
-        for criterion in decision.matrix.criteria
-    ]
-    if scores := decision.scores:
-        shown = {name: format_number(score) for name, score in scores.items()}
-        columns.append(["score", *(shown.get(name, "") for name in names)])
-    first = ["  algorithm", *(f"{'*' if name in winners else ' '} {name}" for name in names)]
-    _print_table(console, first, columns, [name in winners for name in names])
+def _print_answer(console: Console, verdict: Verdict, words: Explanation) -> None:
+    for warning in words.warnings:
+        _say(console, f"Warning: {warning}", "bold yellow")
+        console.print()
+    _say(console, matrix_caption(verdict), "dim")
+    _print_grid(console, matrix_grid(verdict))
+    console.print()
+    colour = "red" if verdict.pick is None else "green" if verdict.is_settled else "yellow"
+    _say(console, words.headline, f"bold {colour}")
+    for sentence in filter(None, [words.sureness, words.next_step]):
+        _say(console, sentence)
+    if words.command:
+        _say_unbroken(console, f"  {words.command}", "bold")
+    for sentence in words.basis:
+        _say(console, sentence)
 
 
-def _print_table(
-    console: Console,
-    first: Sequence[str],
-    columns: Sequence[Sequence[str]],
-    marked: Sequence[bool] = (),
-) -> None:
-    """Columns that do not fit continue below, where a rich table would squeeze or cut them."""
-    groups = [[first]]
-    for column in columns:
-        if len(groups[-1]) > 1 and sum(map(_width, [*groups[-1], column])) > console.width + 2:
-            groups.append([first])
-        groups[-1].append(column)
-    styles = ["bold", *("green" if mark else "" for mark in marked), *[""] * len(first)]
-    blocks = (Text("\n").join(map(Text, _aligned(group), styles)) for group in groups)
-    console.print(Text("\n\n").join(blocks), soft_wrap=True)
+def _print_grid(console: Console, grid: Grid) -> None:
+    """No cell is cut to fit: brackets go on a line of their own, and then columns move below."""
+
+    def fits(table: Table) -> bool:
+        unbounded = console.options.update_width(_UNBOUNDED)
+        return console.measure(table, options=unbounded).maximum <= console.width
+
+    is_stacked = not fits(_table(grid, range(1, len(grid.head)), False))
+    shown: list[int] = []
+    for column in range(1, len(grid.head)):
+        if shown and not fits(_table(grid, [*shown, column], is_stacked)):
+            _print(console, _table(grid, shown, is_stacked))
+            console.print()
+            shown = []
+        shown.append(column)
+    _print(console, _table(grid, shown, is_stacked))
 
 
-def _aligned(columns: Sequence[Sequence[str]]) -> list[str]:
-    cells = [[*map(_printable, column)] for column in columns]
-    widths = [*map(_width, cells)]
-    return ["".join(map(set_cell_size, row, widths)).rstrip() for row in zip(*cells, strict=True)]
+def _table(grid: Grid, columns: Sequence[int], is_stacked: bool) -> Table:
+    def cell(content: object) -> Text:
+        first, bracket, rest = one_line(content).partition(" (")
+        return Text.assemble(first, (("\n(" if is_stacked and bracket else bracket) + rest, "dim"))
 
-
-def _width(column: Sequence[str]) -> int:
-    """With the gap that follows it."""
-    return max(map(cell_len, column)) + 2
+    head = [f"  {grid.head[0]}", *(grid.head[column] for column in columns)]
+    heads = (Column(_text(title), overflow="fold") for title in head)
+    table = Table(*heads, box=None, pad_edge=False)
+    for row in grid.rows:
+        mark, style = ("*", "green") if str(row[0]) in grid.marked else (" ", "")
+        table.add_row(_text(f"{mark} {row[0]}"), *(cell(row[c]) for c in columns), style=style)
+    return table
 
 
 def _print_section(console: Console, title: str, entries: Sequence[tuple[str, str]]) -> None:
@@ -111,17 +121,30 @@ def _print_section(console: Console, title: str, entries: Sequence[tuple[str, st
         return
     console.print()
     _say(console, title, "bold")
-    width = min(_width([label for label, _ in entries]) - 2, console.width // 4)
+    labels = Column(max_width=console.width // 4, overflow="fold")
+    table = Table.grid(labels, Column(overflow="fold"), padding=(0, 1))
     for label, body in entries:
-        _say(console, f"  {label:<{width}} {body}", indent=width + 3)
+        table.add_row(_text(f"  {label}"), _text(body))
+    _print(console, table)
 
 
-def _say(console: Console, paragraph: str, style: str = "", indent: int = 0) -> None:
-    """As Text, so that users' names and error messages are never taken for markup."""
-    lines = wrap(_printable(paragraph), console.width, subsequent_indent=" " * indent)
-    console.print(Text("\n".join(lines), style), soft_wrap=True)
+def _say(console: Console, paragraph: str, style: str = "") -> None:
+    _print(console, Styled(_text(paragraph), style))
 
 
-def _printable(content: str) -> str:
-    """Without the control characters that a terminal would obey."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", content)
+def _print(console: Console, content: RenderableType) -> None:
+    """Without the spaces with which rich fills its lines."""
+    for segments in console.render_lines(content, pad=False):
+        line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
+        line.rstrip()
+        console.print(line, soft_wrap=True)
+
+
+def _say_unbroken(console: Console, line: str, style: str = "") -> None:
+    """So that a command can be copied."""
+    console.print(_text(line), style=style, soft_wrap=True)
+
+
+def _text(content: object) -> Text:
+    """Users' names and error messages are never taken for markup or control characters."""
+    return Text(one_line(content))

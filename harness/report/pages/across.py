@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Mapping
 
 from decision.basics import EPS
-from decision.bootstrap import MIN_REPEATS
 from harness.report.charts.profiles import profile_charts
 from harness.report.document import (
     Block,
@@ -15,10 +14,10 @@ from harness.report.document import (
     Document,
     Facts,
     Fold,
+    Grid,
     Paragraph,
     Section,
     Shares,
-    Table,
     Tag,
     titled,
 )
@@ -29,13 +28,14 @@ from harness.report.pages.suite import Suite
 from harness.report.pages.verdict_blocks import (
     best_title,
     matrix_and_reasons,
-    matrix_table,
+    matrix_grid,
     weight_sections,
     working_section,
 )
 from harness.report.palette import Palette, palette_of
+from harness.report.wording.answer import given_away
 from harness.report.wording.explanation import explain
-from harness.report.wording.phrases import counted, listed, matrix_caption, percent, plain_name
+from harness.report.wording.phrases import counted, listed, matrix_caption, plain_name
 from harness.verdict.results import Results
 
 _FACTORS = (1, 2, 10)
@@ -139,7 +139,7 @@ def _winners(suite: Suite) -> Section:
         for remark in warnings_of(study)
     ]
     note = "Each pick follows its study's own weights and limits. Only feasible algorithms count."
-    table = Table(["problem", "pick", "how sure", *bests], rows)
+    table = Grid(["problem", "pick", "how sure", *bests], rows)
     blocks: list[Block] = [table, Paragraph(note, "note")]
     return Section("Winners by problem", [*blocks, *titled("Warnings", Bullets(remarks))])
 
@@ -151,9 +151,13 @@ def _own_pick(study: Results) -> Cell:
 
 
 def _sureness(study: Results) -> str:
-    if (sure := study.verdict.confidence) is None or sure.repeats < MIN_REPEATS:
-        return "too few repeats to tell"
-    return f"{'sure' if sure.confident else 'unsure'}: {percent(sure.agreement)} of resamples"
+    verdict = study.verdict
+    if verdict.pick is None:
+        return ""
+    if not verdict.is_settled:
+        return "not settled"
+    bound = verdict.bound
+    return f"within {given_away(bound)} of the best" if bound and bound.factor > 1 else "settled"
 
 
 def _profiles(suite: Suite, palette: Palette) -> list[Section]:
@@ -176,7 +180,7 @@ def _profiles(suite: Suite, palette: Palette) -> list[Section]:
         f"Of {counted(len(suite.ratios), 'problem')}, on how many each algorithm is the best / "
         f"within {_FACTORS[1]} times the best / within {_FACTORS[2]} times the best:"
     )
-    table = Table(["algorithm", *map(plain_name, suite.criteria)], rows)
+    table = Grid(["algorithm", *map(plain_name, suite.criteria)], rows)
     charts = Charts(profile_charts(suite, palette), caption)
     return [Section("Performance profiles", [charts, Paragraph(key), table])]
 
@@ -186,7 +190,7 @@ def _studies(suite: Suite) -> Section:
     for name, study in suite.studies.items():
         about = Paragraph(f"{problem_text(study)} {matrix_caption(study.verdict)}.")
         troubles = titled("Runs in trouble", Bullets(explain(study.verdict).failures))
-        blocks.append(Fold(name, [about, matrix_table(study.verdict), *troubles]))
+        blocks.append(Fold(name, [about, matrix_grid(study.verdict), *troubles]))
     machines = dict.fromkeys(
         fact for each in suite.studies.values() for fact in machine_facts(each)
     )

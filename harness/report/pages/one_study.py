@@ -4,7 +4,7 @@ from collections import Counter
 
 import pandas as pd
 
-from decision.bootstrap import MIN_REPEATS
+from decision.repeats.bootstrap import MIN_REPEATS
 from harness.common.units import format_number, format_quantity
 from harness.records.run import Status
 from harness.report.charts.convergence import convergence_charts
@@ -19,10 +19,10 @@ from harness.report.document import (
     Columns,
     Document,
     Facts,
+    Grid,
     Paragraph,
     Section,
     Shares,
-    Table,
     Tag,
     titled,
 )
@@ -40,6 +40,7 @@ from harness.report.pages.verdict_blocks import (
     working_section,
 )
 from harness.report.palette import Palette, palette_of
+from harness.report.wording.answer import resume_words
 from harness.report.wording.explanation import Explanation, explain
 from harness.report.wording.phrases import counted, heading, listed, matrix_caption
 from harness.report.wording.recipe import commonest_tuning, training_call
@@ -50,7 +51,9 @@ _LEAST_SHARE = 0.005
 
 def study_document(study: Results) -> Document:
     verdict = study.verdict
-    words, palette = explain(verdict), palette_of(verdict.decision.matrix.algorithms)
+    # A report must read the same wherever its folder lies, so its command is run from there.
+    words = explain(verdict, resume_words(study, "."))
+    palette = palette_of(verdict.decision.matrix.algorithms)
     answer: list[Block] = [
         *(Paragraph(warning, "warning") for warning in warnings_of(study)),
         Columns([_pick(study, words), _how_to_train(study)], is_card=True),
@@ -89,6 +92,11 @@ def _pick(study: Results, words: Explanation) -> list[Block]:
     blocks: list[Block] = [Paragraph(words.headline, "headline")]
     if words.sureness:
         blocks.append(Paragraph(words.sureness))
+    if words.command:
+        where = words.next_step.replace("run this", "run this in the study's folder")
+        blocks += [Paragraph(where), Code(words.command, "text")]
+    elif words.next_step:
+        blocks.append(Paragraph(words.next_step))
     if (
         study.pick is not None
         and (sure := study.verdict.confidence)
@@ -123,7 +131,7 @@ def _how_to_train(study: Results) -> list[Block]:
 def _measures(study: Results, palette: Palette) -> Section:
     verdict, criteria = study.verdict, study.settings.decision.criteria
     charts = [interval_chart(verdict, study.runs, criterion, palette) for criterion in criteria]
-    caption = "A dot is one run, and a bar is the interval that the decision uses."
+    caption = "A dot is one run, and a bar is the interval, which must keep within any limit."
     if verdict.repeats == 1:
         caption = "A dot is one run. With one repeat there are no intervals."
     if study.runs["status"].isin([Status.DIVERGED, Status.MISSED]).any():
@@ -191,7 +199,7 @@ def _runs(study: Results, words: Explanation) -> Section:
         "Tuning is done anew on each repeat's selection rows, and is not part of time (atp)."
     )
     troubles = titled("Runs in trouble", Bullets(words.failures))
-    return Section("How the runs ended", [Table(head, rows), Paragraph(note, "note"), *troubles])
+    return Section("How the runs ended", [Grid(head, rows), Paragraph(note, "note"), *troubles])
 
 
 def _run_row(study: Results, name: str, runs: pd.DataFrame) -> list[Cell]:

@@ -14,9 +14,9 @@ from harness.report.document import (
     Columns,
     Facts,
     Fold,
+    Grid,
     Paragraph,
     Section,
-    Table,
     titled,
 )
 from harness.report.wording.phrases import counted, listed
@@ -82,7 +82,7 @@ def repeating_section(study: Results) -> Section:
         "stop.max_seconds ends training by the clock, so epochs and errors may differ.": (
             settings.stop.max_seconds is not None
         ),
-        "repeats=auto stops when the pick is stable, so the number of repeats may differ.": (
+        "repeats=auto stops when the pick is settled, so the number of repeats may differ.": (
             settings.repeats == "auto"
         ),
         "Some CUDA kernels are not deterministic, so epochs and errors may differ.": (
@@ -129,7 +129,7 @@ def _columns(columns: list[dict[str, Any]]) -> Fold:
         [str(column["name"]), column["role"], f"{column['missing']:,}", column["detail"]]
         for column in telling[:_MOST_COLUMNS]
     ]
-    blocks: list[Block] = [Table(["column", "role", "missing", "detail"], rows)]
+    blocks: list[Block] = [Grid(["column", "role", "missing", "detail"], rows)]
     if (rest := len(columns) - len(rows)) > 0:
         blocks.append(Paragraph(f"And {rest:,} more, in environment.json.", "note"))
     return Fold(f"The {counted(len(columns), 'column')}", blocks)

@@ -13,9 +13,9 @@ from harness.report.document import (
     Chart,
     Charts,
     Columns,
+    Grid,
     Paragraph,
     Section,
-    Table,
     Tag,
     capitalized,
 )
@@ -81,16 +81,16 @@ def _tiles(
         if size not in problems:
             return ""
         cell = named(_leaders(problems[size], find))
-        confidences = (suite.studies[name].verdict.confidence for name in problems[size])
-        is_sure = title != "pick" or all(each and each.confident for each in confidences)
+        verdicts = (suite.studies[name].verdict for name in problems[size])
+        is_sure = title != "pick" or all(verdict.is_settled for verdict in verdicts)
         return Tag(cell.algorithm, f"{cell}?") if isinstance(cell, Tag) and not is_sure else cell
 
     head = [_CORNER, *(f"{count:,}" for count in parameters)]
     maps: list[list[Block]] = []
     for title, find in _questions(suite).items():
         body = [[f"{r:,}", *(tile((r, p), title, find) for p in parameters)] for r in rows]
-        maps.append([Paragraph(capitalized(title), "label"), Table(head, body, is_map=True)])
-    key = "Rows are training rows. A question mark is a pick that its study is not sure of."
+        maps.append([Paragraph(capitalized(title), "label"), Grid(head, body, is_map=True)])
+    key = "Rows are training rows. A question mark is a pick that is not settled."
     return [Paragraph(key, "note"), Columns(maps)]
 
 
@@ -112,4 +112,4 @@ def _scatter(suite: Suite, problems: dict[Size, list[str]], palette: Palette) ->
         body.append(
             [f"{counted(size[0], 'training row')}, {counted(size[1], 'parameter')}", *leaders]
         )
-    return [Charts([chart]), Table(["size", *questions], body)]
+    return [Charts([chart]), Grid(["size", *questions], body)]

@@ -91,6 +91,7 @@ class Suite:
             "criteria": list(names.values()),
             "weights": weights and {names[name]: weight for name, weight in weights.items()},
             "limits": None,
+            "standardize": self.settings.standardize,
             "rule": self.settings.rule,
         }
         means = pd.DataFrame(np.exp(logs), self.contestants, list(names.values()))
@@ -98,8 +99,8 @@ class Suite:
 
 
 def _ratios(study: Results) -> pd.DataFrame:
-    """A point of zero counts as the decision's own floor, half the smallest positive end."""
+    """A point of zero counts as the decision's own floor, half the smallest positive value."""
     decision = study.decision
-    floors = np.nan_to_num(decision.outcomes.scaled.floors[0], posinf=1)
-    points = np.maximum(decision.points[decision.is_feasible], floors)
+    floors = decision.outcomes.scaled.floors[0]
+    points = np.maximum(decision.points[decision.is_feasible], np.where(floors > 0, floors, 1))
     return pd.DataFrame(points / points.min(axis=0), decision.feasible, decision.matrix.criteria)

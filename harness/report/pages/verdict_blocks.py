@@ -11,9 +11,9 @@ from harness.report.document import (
     Columns,
     Facts,
     Fold,
+    Grid,
     Paragraph,
     Section,
-    Table,
     Tag,
     titled,
 )
@@ -22,6 +22,7 @@ from harness.report.wording.explanation import Explanation
 from harness.report.wording.phrases import (
     cell_text,
     heading,
+    increase,
     listed,
     percent,
     plain_name,
@@ -31,26 +32,35 @@ from harness.settings.decision import DecisionSettings
 from harness.verdict.judge import Verdict
 
 
-def matrix_table(verdict: Verdict) -> Table:
-    """The intervals and the scores, with the winners marked."""
+def matrix_grid(verdict: Verdict) -> Grid:
+    """The cells, and each algorithm's distance from the pick or its score, with the winners marked."""
     decision = verdict.decision
-    criteria, scores = decision.matrix.criteria, decision.scores or {}
-    head = ["algorithm", *map(heading, criteria), *(["score"] if scores else [])]
+    criteria, (title, totals) = decision.matrix.criteria, _totals(verdict)
+    head = ["algorithm", *map(heading, criteria), *([title] if totals else [])]
     rows = []
     for name in decision.matrix.algorithms:
         row: list[Cell] = [Tag(name), *(cell_text(verdict, name, each) for each in criteria)]
-        if scores:
-            row.append(format_number(scores[name]) if name in scores else "excluded")
-        rows.append(row)
-    return Table(head, rows, marked=decision.winners)
+        rows.append([*row, totals.get(name, "excluded")] if totals else row)
+    return Grid(head, rows, marked=decision.winners)
+
+
+def _totals(verdict: Verdict) -> tuple[str, dict[str, str]]:
+    if gaps := verdict.decision.gaps:
+        return "behind", {name: increase(gap).replace(" times", "x") for name, gap in gaps.items()}
+    scores = verdict.decision.scores or {}
+    return "score", {name: format_number(score) for name, score in scores.items()}
 
 
 def matrix_and_reasons(
     verdict: Verdict, caption: str, title: str, reasons: dict[str, str]
 ) -> Columns:
     """The numbers, and beside them why each other algorithm lost."""
-    scores = " A lower score is better." if verdict.decision.scores else ""
-    table, note = matrix_table(verdict), Paragraph(f"{caption}.{scores}", "note")
+    decision = verdict.decision
+    scores = " A lower score is better." if decision.scores else ""
+    if decision.scores and decision.main_criterion:
+        main = plain_name(decision.main_criterion)
+        scores = f" How far each is behind the pick counts every criterion as {main}."
+    table, note = matrix_grid(verdict), Paragraph(f"{caption}.{scores}", "note")
     numbers: list[Block] = [Paragraph("What was measured", "label"), table, note]
     why = titled(title, Facts([(Tag(name), reason) for name, reason in reasons.items()]))
     return Columns([numbers + why] if table.is_wide else [numbers, why])
@@ -68,7 +78,7 @@ def weight_sections(verdict: Verdict, words: Explanation, palette: Palette) -> l
     caption = f"The nearer a corner, the more its criterion counts. The dot is {marks}."
     triangle = triangle_charts(verdict, palette)
     ranked = sorted(found.areas, key=lambda name: -found.areas[name])
-    areas = Table(
+    areas = Grid(
         ["algorithm", "share of all possible weights at which it wins"],
         [[Tag(name), percent(found.areas[name])] for name in ranked if found.areas[name]],
     )
@@ -106,6 +116,6 @@ def working_section(verdict: Verdict) -> Section:
     blocks: list[Block] = [Paragraph(source, "note")]
     for number, step in enumerate(working(verdict.decision), start=1):
         rows = step_rows(step, verdict)
-        tables = [Table(rows[0], rows[1:])] if rows else []
+        tables = [Grid(rows[0], rows[1:])] if rows else []
         blocks.append(Fold(f"{number}. {step.heading}", [Paragraph(step.text), *tables]))
     return Section("The working", blocks)

@@ -2,21 +2,27 @@
 
 import re
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass
+from math import log
 
-from decision import Confidence
-from decision.bootstrap import MIN_REPEATS
+from decision.basics import factor_of
 from harness.common.units import format_number, format_quantity
+from harness.report.wording.answer import headline, next_step, sureness
 from harness.report.wording.phrases import (
     counted,
+    increase,
     listed,
     percent,
     plain_name,
     troubles_text,
     weights_text,
+    winning_mix,
 )
 from harness.report.wording.reasons import reasons
 from harness.verdict.judge import Verdict
+
+_MOST_RATES = 3
 
 
 @dataclass(frozen=True)
@@ -26,7 +32,9 @@ class Explanation:
     warnings: list[str]
     headline: str
     sureness: str
-    basis: list[str]  # the weights and limits
+    next_step: str  # how to settle a verdict that is not settled
+    command: str  # for that step, unless it has to be taken in Python
+    basis: list[str]  # the weights and limits, and what the paper would pick
     reasons_title: str
     reasons: dict[str, str]  # a clause for each algorithm that did not win
     failures: list[str]
@@ -34,13 +42,16 @@ class Explanation:
     advice: list[str]  # on using a mix
 
 
-def explain(verdict: Verdict) -> Explanation:
-    """Say what was picked, how sure that is, and why."""
+def explain(verdict: Verdict, resume: Sequence[str] = ()) -> Explanation:
+    """Say what to do, how sure that is, and why. `resume` is the command that adds repeats."""
+    step, command = next_step(verdict, resume)
     return Explanation(
         warnings=_warnings(verdict),
-        headline=_headline(verdict),
-        sureness=_sureness(verdict),
-        basis=_basis(verdict),
+        headline=headline(verdict),
+        sureness=sureness(verdict),
+        next_step=step,
+        command=command,
+        basis=_basis(verdict) + _ties(verdict) + _paper(verdict),
         reasons_title="Why not the others" if verdict.pick else "Nearest misses first",
         reasons=reasons(verdict),
         failures=_failures(verdict),
@@ -63,54 +74,6 @@ def _warnings(verdict: Verdict) -> list[str]:
     ]
 
 
-def _headline(verdict: Verdict) -> str:
-    decision = verdict.decision
-    if decision.pick is None:
-        limited = verdict.settings.limit_values()
-        return "No algorithm meets the limits." if limited else "No algorithm has usable results."
-    if decision.is_blend:
-        shares = [f"{name} {percent(share)}" for name, share in _mix(verdict).items()]
-        twins = f" ({listed([decision.pick, *decision.tied])} tie)" if decision.tied else ""
-        return f"Pick: a mix of {listed(shares)}{twins}. For a single training, {decision.pick}."
-    if decision.tied:
-        return f"Pick: {decision.pick}, in a tie with {listed(decision.tied)}; it is listed first."
-    if decision.status == "single_feasible":
-        alone = len(decision.matrix.algorithms) == 1
-        return f"Pick: {decision.pick}, the only algorithm {'given' if alone else 'not excluded'}."
-    return f"Pick: {decision.pick}."
-
-
-def _sureness(verdict: Verdict) -> str:
-    sure = verdict.confidence
-    if sure is None:
-        return "One repeat cannot tell how sure this is." if verdict.repeats else ""
-    if sure.repeats < MIN_REPEATS:
-        return f"Too few repeats to be sure: {sure.repeats}, where it takes {MIN_REPEATS} or more."
-    outcome = _resampled_outcome(verdict, sure)
-    if sure.confident:
-        return f"Confident: {outcome}."
-    if sure.challenge <= sure.allowed and sure.near_limits:
-        near = listed([plain_name(criterion) for criterion in sure.near_limits])
-        return f"Too close to call: {outcome}, but more runs may well break the limit on {near}."
-    if sure.agreement >= 0.9 and not verdict.decision.tied:
-        return f"Too close to call: {outcome}, which {sure.repeats} repeats can still give by luck."
-    return f"Too close to call: {outcome}."
-
-
-def _resampled_outcome(verdict: Verdict, sure: Confidence) -> str:
-    of_all = f"of {sure.resamples:,} resamples"
-    if verdict.pick is None:
-        return f"none is feasible in {percent(sure.none_feasible)} {of_all}"
-    ranked = sorted(sure.shares, key=lambda name: (name != verdict.pick, -sure.shares[name]))
-    shares = [(name, sure.shares[name]) for name in ranked] + [("none", sure.none_feasible)]
-    (pick, own), *others = shares
-    rivals = [f"{name} {percent(share)}" for name, share in others if share >= 0.005][:3]
-    if verdict.decision.is_blend:
-        mean = ", ".join([f"{pick} {percent(own)}", *rivals])
-        return f"{percent(sure.agreement)} {of_all} give about this mix (on average {mean})"
-    return f"{pick} wins {percent(own)} {of_all}" + (f" ({', '.join(rivals)})" if rivals else "")
-
-
 def _basis(verdict: Verdict) -> list[str]:
     decision, settings = verdict.decision, verdict.settings
     sentences = []
@@ -122,7 +85,8 @@ def _basis(verdict: Verdict) -> list[str]:
         elif decision.status == "mixed":
             sentences.append(f"It has the best worst case for the weights {weights_text(given)}.")
         else:
-            sentences.append(f"Weights: {used}{'' if ranges.are_points else ', from the ranges'}.")
+            source = "" if ranges.are_points else ", from the ranges"
+            sentences.append(f"Weights: {used}{source}. {_exchange_rates(verdict)}".rstrip())
     if limits := settings.limit_values():
         bounds = [
             f"{plain_name(name)} {'at least ' if name in settings.larger_is_better else ''}"
@@ -131,6 +95,42 @@ def _basis(verdict: Verdict) -> list[str]:
         ]
         sentences.append(f"Limits: {', '.join(bounds)}.")
     return sentences + [f"{n} counts as {cost}." for n, cost in settings.conversions().items()]
+
+
+def _exchange_rates(verdict: Verdict) -> str:
+    """The weights as amounts of the main criterion, for the next heaviest few."""
+    main, weights = verdict.decision.main_criterion, verdict.decision.weights
+    if main is None or weights is None:
+        return ""
+
+    def name(criterion: str) -> str:
+        return str(verdict.settings.conversions().get(criterion, plain_name(criterion)))
+
+    def worth(criterion: str) -> str:
+        factor = factor_of(log(10) * weights[criterion] / weights[main])
+        return f"{increase(factor)} {'more' if factor < 2 else 'the'} {name(main)}"
+
+    others = sorted((c for c in weights if c != main and weights[c]), key=lambda c: -weights[c])
+    rates = [
+        f"ten times the {name(other)} {'as' if place else 'weighs as much as'} {worth(other)}"
+        for place, other in enumerate(others[:_MOST_RATES])
+    ]
+    return f"So {', and '.join(rates)}." if rates else ""
+
+
+def _ties(verdict: Verdict) -> list[str]:
+    decision = verdict.decision
+    if decision.is_blend:
+        return [f"{listed(group)} are tied, so they split one share." for group in decision.ties]
+    return [f"{listed(group)} are tied, and {group[0]} is listed first." for group in decision.ties]
+
+
+def _paper(verdict: Verdict) -> list[str]:
+    if verdict.paper_pick == verdict.pick:
+        return []
+    # The preset would also put back the default weights.
+    setting = "decision=paper" if verdict.settings.has_default_weights else "standardize=max"
+    return [f"The paper's rules ({setting}) would pick {verdict.paper_pick}."]
 
 
 def _failures(verdict: Verdict) -> list[str]:
@@ -154,8 +154,9 @@ def _weight_remarks(verdict: Verdict) -> list[str]:
     if weights is None or decision.status != "pure" or decision.tied:
         return []
     if found.flip is None:
-        return [f"No weights would change the pick: {verdict.pick} is best on every criterion."]
-    flip = found.flip
+        return ["No weights would change the pick: none measured better on any criterion."]
+    if (flip := found.flip).rival in verdict.as_good:
+        return []
     gainer = plain_name(max(flip.weights, key=lambda c: flip.weights[c] - weights[c]))
     change = f"Moving {format_number(flip.moved, 2)} of the weight to {gainer}"
     if flip.moved < 1e-6:
@@ -196,16 +197,10 @@ def _advice(verdict: Verdict) -> list[str]:
     if not verdict.decision.is_blend:
         return []
     advice = ["A mix pays off on average: `trainpick decide --schedule N` plans N trainings."]
-    mix = _mix(verdict)
+    mix = winning_mix(verdict)
     if verdict.evidence and "staged" not in mix and all(re.fullmatch(r"\w+", name) for name in mix):
         shares = ",".join(f"{name}:{share:.2g}" for name, share in mix.items())
         entrants = ",".join([*mix, "staged"])
         overrides = [f"algorithm.staged.shares={{{shares}}}", f"algorithms=[{entrants}]"]
         advice.append(f"To measure it as stages of one training, add `{shlex.join(overrides)}`.")
     return advice
-
-
-def _mix(verdict: Verdict) -> dict[str, float]:
-    """The winners' shares, largest first."""
-    mix = verdict.decision.mix or {}
-    return {name: mix[name] for name in sorted(verdict.decision.winners, key=lambda n: -mix[n])}

@@ -38,6 +38,13 @@ def percent(fraction: float) -> str:
     return f"{fraction:.0%}"
 
 
+def increase(factor: float) -> str:
+    """Such as `2.5%` or `82 times`."""
+    if factor < 2:
+        return f"{format_number(100 * (factor - 1), 2)}%"
+    return f"{format_number(factor, 2)} times"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
@@ -45,15 +52,25 @@ def counted(count: int, noun: str) -> str:
 def weights_text(weights: Mapping[str, Weight]) -> str:
     """Such as `error 0.5 to 0.8, time 0.2`."""
     return ", ".join(
-        f"{plain_name(name)} {' to '.join(format_number(end, 2) for end in np.ravel(weight))}"
+        f"{plain_name(name)} {' to '.join(format_number(end) for end in np.ravel(weight))}"
         for name, weight in weights.items()
     )
 
 
 def cell_text(verdict: Verdict, algorithm: str, criterion: str) -> str:
-    """One cell of the interval matrix."""
+    """One cell of the matrix: the interval, after the typical value if that is what decides."""
     low, high = (verdict.matrix.at[algorithm, f"{criterion}_{end}"] for end in ("low", "high"))
-    return format_interval(low, high, criterion)
+    if verdict.typical is None or low == high or algorithm not in verdict.decision.feasible:
+        return format_interval(low, high, criterion)
+    (typical,) = contrasted(verdict, criterion, verdict.typical.at[algorithm, criterion])
+    interval = format_interval(low, high, criterion, digits=2)
+    return f"{typical} ({interval})" if " to " in interval else typical
+
+
+def winning_mix(verdict: Verdict) -> dict[str, float]:
+    """The winners' shares, largest first."""
+    mix = verdict.decision.mix or {}
+    return {name: mix[name] for name in sorted(verdict.decision.winners, key=lambda n: -mix[n])}
 
 
 def step_rows(step: Step, verdict: Verdict) -> list[list[str]]:
@@ -99,8 +116,9 @@ def matrix_caption(verdict: Verdict) -> str:
         return f"One repeat: single measurements with no spread; {health}"
     coverage = f"{100 * verdict.settings.coverage:g}%"
     meaning = {
-        "central": f"Central {coverage}",
-        "range": "Full range",
+        "central": f"central {coverage}",
+        "range": "full range",
         "mean": f"{coverage} confidence interval of the mean",
-    }
-    return f"{meaning[verdict.settings.interval]} of {verdict.repeats} repeats; {health}"
+    }[verdict.settings.interval]
+    cells = meaning.capitalize() if verdict.typical is None else f"Typical value ({meaning})"
+    return f"{cells} of {verdict.repeats} repeats; {health}"

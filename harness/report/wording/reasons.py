@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from decision.basics import Floats
+from decision.repeats.regret import shown_differences
 from harness.records.run import Status
-from harness.report.wording.phrases import contrasted, listed, plain_name, troubles_text
+from harness.report.wording.phrases import cell_text, contrasted, listed, plain_name, troubles_text
 from harness.verdict.judge import Verdict
 
 
@@ -15,7 +17,8 @@ def reasons(verdict: Verdict) -> dict[str, str]:
     excluded = sorted(
         np.flatnonzero(~decision.is_feasible).tolist(), key=lambda row: _overshoot(verdict, row)
     )
-    return {name: _why_lost(verdict, name) for name in losers} | {
+    shown = _shown_gaps(verdict)
+    return {name: _why_lost(verdict, name, shown) for name in losers} | {
         decision.matrix.algorithms[row]: _why_excluded(verdict, row) for row in excluded
     }
 
@@ -47,30 +50,61 @@ def _why_excluded(verdict: Verdict, row: int) -> str:
     return "excluded: " + "; ".join(breaches)
 
 
-def _why_lost(verdict: Verdict, name: str) -> str:
-    """The one or two criteria that cost it most against the pick, or against the mix's average."""
+def _shown_gaps(verdict: Verdict) -> Floats:
+    """Each algorithm's losses less the pick's or the mix's, and zero where runs leave it open."""
+    decision = verdict.decision
+    gaps = decision.losses - decision.reference @ decision.losses
+    if verdict.evidence is None:
+        return gaps
+    signs = shown_differences(verdict.evidence.samples, decision.reference)
+    return np.where(signs == np.sign(gaps), gaps, 0)
+
+
+def _why_lost(verdict: Verdict, name: str, shown: Floats) -> str:
+    """How it stands, the one or two criteria that cost it most, and where it is better."""
     decision = verdict.decision
     criteria, row = decision.matrix.criteria, decision.matrix.algorithms.index(name)
-    victor = decision.shares
-    if not decision.is_blend:
-        victor = np.array([other == decision.pick for other in decision.matrix.algorithms], float)
-    gaps = decision.losses[row] - victor @ decision.losses
-    strengths = [plain_name(criteria[column]) for column in np.flatnonzero(gaps < 0)]
-
+    strengths = [
+        plain_name(criterion)
+        for criterion, gap in zip(criteria, shown[row], strict=True)
+        if gap < 0 and not _looks_the_same(verdict, name, criterion)
+    ]
     survivors = decision.outcomes.survivors
     if strengths and decision.status == "pure" and survivors["7"][0, row]:
         rule = next(label for label, left in survivors.items() if not left[0, row])
         return f"has the same score, and loses on tie-break ({rule})"
 
+    causes = listed(_causes(verdict, row, shown[row]))
+    better = f"better on {listed(strengths, most=3)}" if strengths else ""
+    is_behind = name in verdict.bound.behind if verdict.bound else bool(causes)
+    if name in verdict.as_good:
+        clauses = ["as good", causes and f"worse on {causes}", better]
+    elif is_behind and causes:
+        clauses = [f"loses{' to the mix' if decision.is_blend else ''} on {causes}", better]
+    elif is_behind:
+        clauses = ["behind overall, though not clearly on any one criterion", better]
+    elif verdict.evidence is None:
+        clauses = ["would add nothing to the mix"]
+    else:
+        clauses = ["not clearly behind", causes and f"worse on {causes}", better]
+    return "; ".join(filter(None, clauses))
+
+
+def _looks_the_same(verdict: Verdict, name: str, criterion: str) -> bool:
+    if verdict.decision.is_blend or verdict.pick is None:
+        return False
+    return cell_text(verdict, name, criterion) == cell_text(verdict, verdict.pick, criterion)
+
+
+def _causes(verdict: Verdict, row: int, gaps: Floats) -> list[str]:
+    decision = verdict.decision
+    values = decision.points if verdict.typical is None else verdict.typical.to_numpy()
     weighted = gaps * decision.weight_vector
     costs = weighted if weighted.max() > 0 else gaps
     causes = []
     for column in np.argsort(-costs)[:2]:
         if costs[column] > 0 and costs[column] >= costs.max() / 2:
-            points = decision.points[:, column]
-            own, best = contrasted(verdict, criteria[column], points[row], float(victor @ points))
-            causes.append(f"{plain_name(criteria[column])} ({own} against {best})")
-    if not causes:
-        return "would add nothing to the mix"
-    loses = f"loses{' to the mix' if decision.is_blend else ''} on {listed(causes)}"
-    return f"{loses}; better on {listed(strengths, most=3) or 'nothing'}"
+            criterion, points = decision.matrix.criteria[column], values[:, column]
+            own, best = contrasted(verdict, criterion, points[row], points.dot(decision.reference))
+            causes.append(f"{plain_name(criterion)} ({own} against {best})")
+    return causes

@@ -7,12 +7,12 @@ import numpy as np
 
 from decision.basics import Floats
 from decision.method import winning_shares
+from decision.repeats.samples import Samples
 from decision.result import Decision
-from decision.samples import Samples
 
 # Of two identical algorithms, one wins every pair of four repeats in one study of eight.
 MIN_REPEATS = 5
-# Nominal one-sided risks, set by benchmarks/confidence.py. An interval's ends rest on its few
+# Nominal one-sided risks, set by simulation. An interval's ends rest on its few
 # extreme runs, so identical algorithms are told apart about 1.5 times as often as these suggest.
 _RISK, _RISK_PER_LOOK = 0.02, 0.002
 _RISK_AT_A_LIMIT = 0.05
@@ -30,7 +30,7 @@ class Confidence:
     agreement: float  # how often the answer is the one given
     challenge: float  # how often it is the commonest other answer
     allowed: float  # the largest challenge that leaves it confident, at this number of repeats
-    near_limits: list[str]  # criteria on which more runs may well take a winner over the limit
+    near_limits: list[str]  # see `limits_in_reach`
     repeats: int
     resamples: int
 
@@ -43,7 +43,7 @@ def confidence(decision: Decision, samples: Samples, resamples: int = 1000) -> C
     shares = _resampled_shares(decision, samples, resamples, paired=True)
     challenges = _challenges(decision, shares)
     allowed = _allowed_challenge(samples.repeats, _RISK)
-    near_limits = _near_limits(decision, samples)
+    near_limits = limits_in_reach(decision, samples)
     doubts = samples.repeats < MIN_REPEATS or decision.tied or near_limits
     return Confidence(
         confident=bool(challenges.max() <= allowed) and not doubts,
@@ -60,7 +60,7 @@ def confidence(decision: Decision, samples: Samples, resamples: int = 1000) -> C
 
 def settled(decision: Decision, samples: Samples, resamples: int = 1000) -> bool:
     """Whether to stop adding repeats: a stricter test, since luck gets a try at every look."""
-    if samples.repeats < MIN_REPEATS or _near_limits(decision, samples):
+    if samples.repeats < MIN_REPEATS or limits_in_reach(decision, samples):
         return False
     allowed = _allowed_challenge(samples.repeats, _RISK_PER_LOOK)
     # Winning every one of a few pairs happens by luck, so a short study must win unpaired too.
@@ -73,8 +73,8 @@ def _resampled_shares(decision: Decision, samples: Samples, resamples: int, pair
     shape = (resamples, 1 if paired else len(samples.values), 1, samples.repeats)
     draws = np.random.default_rng(0).integers(samples.repeats, size=shape)
     parts = min(resamples, 1 + resamples * samples.values.size // _VALUES_AT_ONCE)
-    stacks = (samples.ends(part) for part in np.array_split(draws, parts))
-    return np.concatenate([winning_shares(*stack, decision.preferences) for stack in stacks])
+    stacks = (samples.cells(part) for part in np.array_split(draws, parts))
+    return np.concatenate([winning_shares(stack, decision.preferences) for stack in stacks])
 
 
 def _challenges(decision: Decision, shares: Floats) -> Floats:
@@ -95,9 +95,10 @@ def _allowed_challenge(repeats: int, risk: float) -> float:
     return float(ndtr(np.sqrt(repeats / freedom) * stdtrit(freedom, risk)))
 
 
-def _near_limits(decision: Decision, samples: Samples) -> list[str]:
-    """Resampling never draws a value worse than the worst seen, so limits need their own test.
+def limits_in_reach(decision: Decision, samples: Samples) -> list[str]:
+    """The criteria on which more runs may well take a winner over the limit.
 
+    Resampling never draws a value worse than the worst seen, so limits need their own test.
     It is an upper confidence bound of the quantile at the interval's high end, taking the runs
     as log-normal, or as normal if one of them is zero.
     """

@@ -1,0 +1,1 @@
+"""Repeated measurements: their summaries, and how far they support a decision."""

@@ -1,0 +1,123 @@
+"""What to do about a verdict, and how sure that is."""
+
+import re
+import shlex
+from collections.abc import Sequence
+from math import ceil
+
+from decision import Confidence, Regret
+from decision.repeats.bootstrap import MIN_REPEATS
+from decision.repeats.regret import LEVEL
+from harness.common.units import format_number
+from harness.report.wording.phrases import counted, listed, percent, plain_name, winning_mix
+from harness.verdict.judge import Verdict
+from harness.verdict.results import Results
+
+_ONLY_IN_PYTHON = re.compile(r"__main__\.|<locals>|<lambda>")
+
+
+def headline(verdict: Verdict) -> str:
+    """Use one algorithm, take one of several that are as good, or do more repeats."""
+    decision, pick, bound = verdict.decision, verdict.pick, verdict.bound
+    if pick is None:
+        limited = verdict.settings.limit_values()
+        return "No algorithm meets the limits." if limited else "No algorithm has usable results."
+    if decision.is_blend:
+        shares = listed([f"{name} {percent(s)}" for name, s in winning_mix(verdict).items()])
+        if verdict.is_settled:
+            return f"Use a mix of {shares}. For a single training, use {pick}."
+        return f"Not settled: a mix of {shares} leads, or {pick} for a single training."
+    loss = given_away(bound) + _in_mistakes(verdict, bound) if bound and bound.factor > 1 else ""
+    if not verdict.is_settled:
+        is_why = (verdict.repeats or 0) >= MIN_REPEATS and not verdict.near_limits
+        risk = f", but may give away up to {loss}" if loss and is_why else ""
+        return f"Not settled: {pick} leads{risk}."
+    if decision.status == "single_feasible":
+        alone = len(decision.matrix.algorithms) == 1
+        return f"Use {pick}, the only algorithm {'given' if alone else 'not excluded'}."
+    cost = loss and f", which gives away at most {loss}"
+    if len(verdict.as_good) > 1:
+        return f"{listed(verdict.as_good, most=7)} are as good as each other: take {pick}{cost}."
+    return f"Use {pick}{cost}."
+
+
+def sureness(verdict: Verdict) -> str:
+    """What the headline rests on."""
+    repeats = verdict.repeats
+    if repeats is None or verdict.is_unopposed:
+        return ""
+    if repeats < MIN_REPEATS:
+        return f"Too few repeats to be sure: {repeats}, where it takes {MIN_REPEATS} or more."
+    if near := verdict.near_limits:
+        return f"More runs may well break the limit on {listed([*map(plain_name, near)])}."
+    if verdict.bound:
+        return _bound_text(verdict, verdict.bound)
+    assert verdict.confidence is not None
+    return _resampling_text(verdict, verdict.confidence)
+
+
+def resume_words(study: Results, folder: object, changes: Sequence[str] = ()) -> list[str]:
+    """The command that goes on with a study; empty if it needs data or code that Python gave."""
+    settings = study.settings
+    has_data = settings.table is not None or settings.dataset is not None
+    if folder is None or not has_data or _ONLY_IN_PYTHON.search(str(settings.plain())):
+        return []
+    return ["trainpick", "run", str(folder), *changes]
+
+
+def next_step(verdict: Verdict, resume: Sequence[str]) -> tuple[str, str]:
+    """For a verdict that is not settled: a sentence, and the command that follows it, if any."""
+    if (repeats := verdict.repeats_wanted) is None:
+        return "", ""
+    if not resume:
+        return f"To settle it, call compare again with repeats={repeats}.", ""
+    command = shlex.join([*resume, f"repeats={repeats}"])
+    return "To add the repeats that may settle it, run this:", command
+
+
+def given_away(bound: Regret) -> str:
+    """Rounded up, since it is a bound."""
+    if bound.factor >= 2:
+        return f"a factor of {format_number(ceil(10 * bound.factor) / 10)}"
+    return f"{ceil(round(100 * (bound.factor - 1), 9))}%"
+
+
+def _in_mistakes(verdict: Verdict, bound: Regret) -> str:
+    """A large share of a small count is little, so the count is given too."""
+    scoring = verdict.evidence and verdict.evidence.scoring
+    if not scoring or not scoring.counts_mistakes or bound.criterion != "epr":
+        return ""
+    mistakes = (bound.factor - 1) * verdict.pick_error * scoring.test_rows
+    amount = f"{mistakes:,.1f} mistakes" if mistakes >= 1 else "under one mistake"
+    return f" ({amount} in {counted(scoring.test_rows, 'test row')})"
+
+
+def _bound_text(verdict: Verdict, bound: Regret) -> str:
+    if len(verdict.decision.feasible) < 2:
+        return ""
+    evidence = f"with {LEVEL:.0%} confidence from {verdict.repeats} paired repeats"
+    if bound.factor == 1:
+        return f"No other algorithm is better overall, {evidence}."
+    return f"That holds {evidence}, and counts every criterion as {plain_name(bound.criterion)}."
+
+
+def _resampling_text(verdict: Verdict, sure: Confidence) -> str:
+    outcome = _resampled_outcome(verdict, sure)
+    if sure.challenge <= sure.allowed:
+        return f"Confident: {outcome}."
+    luck = f", which {sure.repeats} repeats can still give by luck" if sure.agreement >= 0.9 else ""
+    return f"Too close to call: {outcome}{luck}."
+
+
+def _resampled_outcome(verdict: Verdict, sure: Confidence) -> str:
+    of_all = f"of {sure.resamples:,} resamples"
+    if verdict.pick is None:
+        return f"none is feasible in {percent(sure.none_feasible)} {of_all}"
+    ranked = sorted(sure.shares, key=lambda name: (name != verdict.pick, -sure.shares[name]))
+    shares = [(name, sure.shares[name]) for name in ranked] + [("none", sure.none_feasible)]
+    (pick, own), *others = shares
+    rivals = [f"{name} {percent(share)}" for name, share in others if share >= 0.005][:3]
+    if verdict.decision.is_blend:
+        mean = ", ".join([f"{pick} {percent(own)}", *rivals])
+        return f"{percent(sure.agreement)} {of_all} give about this mix (on average {mean})"
+    return f"{pick} wins {percent(own)} {of_all}" + (f" ({', '.join(rivals)})" if rivals else "")
