@@ -116,14 +116,16 @@ def measure(cells: list[list[Cell]], levels: np.ndarray) -> np.ndarray:
     return np.array([[*map(Cell.quantile, row, own)] for row, own in rows])
 
 
-def verdict_on(values: np.ndarray, scenario: Scenario, settings: DecisionSettings) -> Verdict:
+def verdict_on(
+    values: np.ndarray, scenario: Scenario, settings: DecisionSettings, auto: bool = False
+) -> Verdict:
     scoring = scenario.scoring
     counts = {0: 1 / scoring.test_rows} if scoring.counts_mistakes else {}
     samples, names = Samples(values, counts=counts), tuple(map(str, range(len(values))))
     decision = Decision.of(
         Matrix(names, settings.criteria, *samples.cells()), settings.preferences()
     )
-    return Verdict(decision, settings, Evidence(samples, scoring, {}, 0, None, {}))
+    return Verdict(decision, settings, Evidence(samples, scoring, {}, 0, None, {}), auto)
 
 
 def simulate(
@@ -142,7 +144,7 @@ def simulate(
     noise = np.sqrt(scenario.shared) * noise[0] + np.sqrt(1 - scenario.shared) * noise[1:]
     for values in np.moveaxis(measure(cells, stats.norm.cdf(noise)), 2, 0):
         for count in [repeats] if repeats else range(5, 55, 5):
-            verdict = verdict_on(values[..., :count], scenario, settings)
+            verdict = verdict_on(values[..., :count], scenario, settings, auto=not repeats)
             if repeats or verdict.ends_the_search:
                 break
         yield verdict, truth

@@ -24,7 +24,7 @@ class Regret:
     """Factors are on `criterion`, the heaviest: the factor on it that would weigh as much."""
 
     criterion: str
-    factor: float  # the pick is at most this far behind the true best, with 90% confidence
+    factor: float  # the pick is at most this far behind the true best, at the level asked for
     tolerated: float  # the largest factor that is small enough to act on
     as_good: list[str]  # the pick, and then those that will do as well, from the best score down
     behind: list[str]  # those whose score the repeats show to be worse than the pick's
@@ -39,6 +39,7 @@ def regret(
     samples: Samples,
     tolerance: float = 0.05,
     noise: dict[str, float] | None = None,
+    level: float = LEVEL,
 ) -> Regret | None:
     """Hsu's multiple comparisons with the best, among the feasible algorithms.
 
@@ -47,6 +48,7 @@ def regret(
         tolerance: the share of the heaviest criterion that is always small enough to give away.
         noise: for any criteria, the relative difference that the data could not tell from none.
             Giving away that much is tolerated too.
+        level: the confidence of the bound.
 
     Returns:
         None where scores are not sums of logarithms (the paper's rules, or a game), and
@@ -61,12 +63,12 @@ def regret(
 
     # The true best must be compared with each rival that luck could have made the pick.
     contenders = (gaps <= _student(freedom, 1 - _RISK_OF_A_CONTENDER) * errors).sum()
-    margins = _dunnett(max(contenders - 1, 1), freedom) * errors
+    margins = _dunnett(max(contenders - 1, 1), freedom, level) * errors
 
     small = np.log1p(tolerance)
     unseen = weights * np.log1p([(noise or {}).get(name, 0) for name in criteria])
     tolerated = max(small, unseen.max())
-    at_most = gaps + _student(freedom, LEVEL) * errors
+    at_most = gaps + _student(freedom, level) * errors
     behind = gaps > margins
     as_good = at_most <= np.where(behind, small, tolerated)
     ranked = sorted(range(len(names)), key=lambda row: (names[row] != decision.pick, gaps[row]))
@@ -99,7 +101,7 @@ def _student(freedom: int, level: float) -> float:
 
 
 @cache
-def _dunnett(rivals: int, freedom: int) -> float:
+def _dunnett(rivals: int, freedom: int, level: float) -> float:
     """The one-sided critical value for so many comparisons with one control.
 
     The chance that no rival exceeds a value is averaged over quantiles of the control's noise
@@ -107,11 +109,11 @@ def _dunnett(rivals: int, freedom: int) -> float:
     """
     from scipy.special import chdtri, ndtr, ndtri
 
-    levels = (np.arange(_GRID) + 0.5) / _GRID
-    control, deviation = ndtri(levels)[:, None], np.sqrt(chdtri(freedom, levels) / freedom)
-    low, high = _student(freedom, LEVEL), _student(freedom, LEVEL ** (1 / rivals))
+    grid = (np.arange(_GRID) + 0.5) / _GRID
+    control, deviation = ndtri(grid)[:, None], np.sqrt(chdtri(freedom, grid) / freedom)
+    low, high = _student(freedom, level), _student(freedom, level ** (1 / rivals))
     while high - low > 1e-3 * low:
         middle = (low + high) / 2
-        is_enough = (ndtr(control + np.sqrt(2) * middle * deviation) ** rivals).mean() >= LEVEL
+        is_enough = (ndtr(control + np.sqrt(2) * middle * deviation) ** rivals).mean() >= level
         low, high = (low, middle) if is_enough else (middle, high)
     return high

@@ -75,7 +75,6 @@ def _judge_study(options: Namespace) -> tuple["Verdict", list[str]]:
     """The new verdict, and the command that goes on with the study under its settings."""
     from harness.report.wording.answer import resume_words
     from harness.study.stored import load_study
-    from harness.verdict.judge import judge
 
     study = load_study(options.source)
     stored = study.settings.decision.model_dump()
@@ -85,8 +84,7 @@ def _judge_study(options: Namespace) -> tuple["Verdict", list[str]]:
         for key, value in settings.model_dump().items()
         if value != stored[key] and not (_is_unset(value) and _is_unset(stored[key]))
     ]
-    verdict = judge(study.runs, settings, study.scoring)
-    return verdict, resume_words(study, options.source, changes)
+    return study.judged(settings), resume_words(study, options.source, changes)
 
 
 def _is_unset(value: Any) -> bool:

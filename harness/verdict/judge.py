@@ -24,11 +24,13 @@ from decision import (
 from decision.basics import factor_of
 from decision.matrix import Matrix
 from decision.repeats.bootstrap import MIN_REPEATS, limits_in_reach
+from decision.repeats.regret import LEVEL
 from harness.common.errors import InputError
 from harness.settings.decision import NEED_RUNS, DecisionSettings, preset
 from harness.verdict.evidence import Evidence, Scoring, gather
 
 _USUAL_REPEATS, _MOST_GROWTH = 10, 5
+_SEQUENTIAL_LEVEL = 0.98  # set by simulation, so that the bound holds in 90% where auto stops
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,6 +40,7 @@ class Verdict:
     decision: Decision
     settings: DecisionSettings
     evidence: Evidence | None = None  # None for a bare matrix
+    is_sequential: bool = False  # repeats were added until it settled, which gives luck more tries
 
     @property
     def pick(self) -> str | None:
@@ -72,7 +75,8 @@ class Verdict:
             return None
         scoring = self.evidence.scoring
         noise = {"epr": scoring.noise(self.pick_error)} if scoring and self.pick_error else {}
-        return regret(self.decision, self.evidence.samples, self.settings.tolerance, noise)
+        level = _SEQUENTIAL_LEVEL if self.is_sequential else LEVEL
+        return regret(self.decision, self.evidence.samples, self.settings.tolerance, noise, level)
 
     @property
     def pick_error(self) -> float:
@@ -98,7 +102,7 @@ class Verdict:
 
     @property
     def ends_the_search(self) -> bool:
-        """Whether `repeats=auto` may stop here, although luck gets a try at each of its looks."""
+        """Whether `repeats=auto` may stop here."""
         if self.bound or self.evidence is None:
             return self.is_settled
         with _as_input_errors():
@@ -199,20 +203,24 @@ class Verdict:
 
 
 def judge(
-    runs: pd.DataFrame, settings: DecisionSettings, scoring: Scoring | None = None
+    runs: pd.DataFrame,
+    settings: DecisionSettings,
+    scoring: Scoring | None = None,
+    is_sequential: bool = False,
 ) -> Verdict:
     """Decide on the rows of runs.csv. The same rows always give the same verdict."""
     with _as_input_errors():
         evidence = gather(runs, settings, scoring)
         matrix = Matrix(tuple(evidence.tallies), settings.criteria, *evidence.samples.cells())
-        return Verdict(Decision.of(matrix, settings.preferences()), settings, evidence)
+        decision = Decision.of(matrix, settings.preferences())
+    return Verdict(decision, settings, evidence, is_sequential)
 
 
 def is_settled(
     runs: pd.DataFrame, settings: DecisionSettings, scoring: Scoring | None = None
 ) -> bool:
     """Whether `repeats=auto` may stop, allowing for up to ten such looks."""
-    return judge(runs, settings, scoring).ends_the_search
+    return judge(runs, settings, scoring, is_sequential=True).ends_the_search
 
 
 def judge_matrix(low: pd.DataFrame, high: pd.DataFrame, settings: DecisionSettings) -> Verdict:

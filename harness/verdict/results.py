@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from decision import Decision
+from harness.settings.decision import DecisionSettings
 from harness.settings.study import Settings
 from harness.verdict.evidence import Scoring
 from harness.verdict.judge import Verdict, judge
@@ -40,7 +41,11 @@ class Results:
     @cached_property
     def verdict(self) -> Verdict:
         """The decision, with what it may give away, its confidence and its sensitivity."""
-        return judge(self.runs, self.settings.decision, self.scoring)
+        return self.judged(self.settings.decision)
+
+    def judged(self, settings: DecisionSettings) -> Verdict:
+        """The verdict on the same runs under other decision settings."""
+        return judge(self.runs, settings, self.scoring, self.settings.repeats == "auto")
 
     @property
     def matrix(self) -> pd.DataFrame:

@@ -33,7 +33,7 @@ from harness.verdict.judge import Verdict
 
 
 def matrix_grid(verdict: Verdict) -> Grid:
-    """The cells, and each algorithm's distance from the pick or its score, with the winners marked."""
+    """The cells and a last column that sums them up, with the winners marked."""
     decision = verdict.decision
     criteria, (title, totals) = decision.matrix.criteria, _totals(verdict)
     head = ["algorithm", *map(heading, criteria), *([title] if totals else [])]

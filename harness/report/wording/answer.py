@@ -113,9 +113,10 @@ def _resampled_outcome(verdict: Verdict, sure: Confidence) -> str:
     of_all = f"of {sure.resamples:,} resamples"
     if verdict.pick is None:
         return f"none is feasible in {percent(sure.none_feasible)} {of_all}"
-    ranked = sorted(sure.shares, key=lambda name: (name != verdict.pick, -sure.shares[name]))
-    shares = [(name, sure.shares[name]) for name in ranked] + [("none", sure.none_feasible)]
-    (pick, own), *others = shares
+    tied = [verdict.pick, *verdict.decision.tied]
+    pick, own = listed(tied, word="or"), sum(sure.shares[name] for name in tied)
+    others = [(name, share) for name, share in sure.shares.items() if name not in tied]
+    others = [*sorted(others, key=lambda other: -other[1]), ("none", sure.none_feasible)]
     rivals = [f"{name} {percent(share)}" for name, share in others if share >= 0.005][:3]
     if verdict.decision.is_blend:
         mean = ", ".join([f"{pick} {percent(own)}", *rivals])

@@ -77,7 +77,9 @@ def _why_lost(verdict: Verdict, name: str, shown: Floats) -> str:
     causes = listed(_causes(verdict, row, shown[row]))
     better = f"better on {listed(strengths, most=3)}" if strengths else ""
     is_behind = name in verdict.bound.behind if verdict.bound else bool(causes)
-    if name in verdict.as_good:
+    if verdict.repeats == 1:
+        clauses = ["behind in the only repeat"]
+    elif name in verdict.as_good:
         clauses = ["as good", causes and f"worse on {causes}", better]
     elif is_behind and causes:
         clauses = [f"loses{' to the mix' if decision.is_blend else ''} on {causes}", better]
