@@ -34,9 +34,7 @@ def main(arguments: Sequence[str]) -> int:
     if not options.source.exists():
         raise InputError(f"no such study or matrix file: {options.source}")
     if options.source.is_dir():
-        verdict, resume = _judge_study(options)
-        _show(verdict, options, resume)
-        _tell_of_saved_model(options.source, verdict, resume)
+        verdict = _decide_on_study(options)
     else:
         _show(verdict := _judge_file(options), options)
     return NONE_FEASIBLE if verdict.pick is None else 0
@@ -71,9 +69,9 @@ def _parser() -> Parser:
     return parser
 
 
-def _judge_study(options: Namespace) -> tuple["Verdict", list[str]]:
-    """The new verdict, and the command that goes on with the study under its settings."""
-    from harness.report.wording.answer import resume_words
+def _decide_on_study(options: Namespace) -> "Verdict":
+    """Print the new verdict. Any command in it carries the settings that the flags changed."""
+    from harness.report.wording.answer import needs_python, resume_words
     from harness.study.stored import load_study
 
     study = load_study(options.source)
@@ -84,14 +82,20 @@ def _judge_study(options: Namespace) -> tuple["Verdict", list[str]]:
         for key, value in settings.model_dump().items()
         if value != stored[key] and not (_is_unset(value) and _is_unset(stored[key]))
     ]
-    return study.judged(settings), resume_words(study, options.source, changes)
+    verdict = study.judged(settings)
+    _show(verdict, options, resume_words(study, options.source, changes))
+    adoption = shlex.join(["trainpick", "run", str(options.source), *changes])
+    if needs_python(study):
+        adoption = "call compare again with these settings and the same out"
+    _tell_of_saved_model(options.source, verdict, adoption)
+    return verdict
 
 
 def _is_unset(value: Any) -> bool:
     return isinstance(value, dict) and all(each is None for each in value.values())
 
 
-def _tell_of_saved_model(folder: Path, verdict: "Verdict", resume: Sequence[str]) -> None:
+def _tell_of_saved_model(folder: Path, verdict: "Verdict", how: str) -> None:
     """Say how to adopt a pick that is not the saved model's."""
     if verdict.pick is None:
         return
@@ -101,7 +105,6 @@ def _tell_of_saved_model(folder: Path, verdict: "Verdict", resume: Sequence[str]
         saved = None
     if saved != verdict.pick:
         state = f"The saved model is still {saved}'s" if saved else "No model is saved"
-        how = shlex.join(resume) or "call compare again with these settings and the same out"
         sys.stdout.flush()
         print(f"{state}. To adopt {verdict.pick}, reusing the runs: {how}", file=sys.stderr)
 

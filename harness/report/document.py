@@ -1,6 +1,5 @@
 """What a report says, apart from how it is set. Every string here is plain text."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
@@ -10,7 +9,7 @@ from harness.report.palette import Palette
 
 # A comment on every file's first line, which tells a report from a user's file of the same name.
 SIGNATURE = "Written by trainpick."
-_LONG_WORD = 10
+_LONG_WORD, _LONG_CELL = 10, 20
 
 
 @dataclass(frozen=True)
@@ -68,7 +67,8 @@ class Grid:
     @property
     def is_wide(self) -> bool:
         """Whether it needs the whole width of a large screen, and is too much for a phone's."""
-        most = 3 if _are_long(cell for row in self.rows for cell in row) else 5
+        cells = [cell for row in self.rows for cell in row]
+        most = 3 if _are_long(cells) or any(len(str(cell)) > _LONG_CELL for cell in cells) else 5
         return len(self.head) > most and not self.is_map
 
 
@@ -131,11 +131,6 @@ class Document:
 
 def _are_long(names: Iterable[Cell]) -> bool:
     return any(len(word) >= _LONG_WORD for name in names for word in str(name).split())
-
-
-def one_line(text: object) -> str:
-    """Without line breaks, control characters, or what UTF-8 cannot hold of a file's name."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]+", " ", str(text))
 
 
 def capitalized(text: str) -> str:

@@ -31,10 +31,9 @@ def migrated(settings: dict[str, Any], stored_format: int) -> dict[str, Any]:
 
 def _from_format_1(settings: dict[str, Any]) -> None:
     settings["data"]["encoding"] = None
-    decision = settings["decision"]
-    weights, criteria = decision["weights"], decision["criteria"]
-    if weights is not None and len(criteria) > 1 and all(w is None for w in weights.values()):
-        decision["weights"] = {name: list(FORMAT_1_WEIGHTS[name]) for name in criteria}
+    ratio = {"epr": 0.95, "atp": 0.04, "urv": 0.01}  # used only if `standardize` is changed
+    defaults = {"ratio": ratio, "paper": deepcopy(FORMAT_1_WEIGHTS)}
+    settings["decision"] |= {"default_weights": defaults, "tolerance": 0.05}
 
 
 _STEPS = (_from_format_1,)

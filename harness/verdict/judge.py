@@ -26,7 +26,7 @@ from decision.matrix import Matrix
 from decision.repeats.bootstrap import MIN_REPEATS, limits_in_reach
 from decision.repeats.regret import LEVEL
 from harness.common.errors import InputError
-from harness.settings.decision import NEED_RUNS, DecisionSettings, preset
+from harness.settings.decision import NEED_RUNS, DecisionSettings
 from harness.verdict.evidence import Evidence, Scoring, gather
 
 _USUAL_REPEATS, _MOST_GROWTH = 10, 5
@@ -129,7 +129,7 @@ class Verdict:
         """What the paper's rules pick, with the same limits and any weights that were given."""
         if self.settings.standardize != "ratio":
             return self.pick
-        paper = self.settings.model_copy(update={"standardize": preset("paper")["standardize"]})
+        paper = self.settings.model_copy(update={"standardize": "max"})
         with _as_input_errors():
             return Decision.of(self.decision.matrix, paper.preferences()).pick
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +10,16 @@ import pandas as pd
 
 from decision import Decision
 from harness.settings.decision import DecisionSettings
+from harness.settings.migration import FORMAT
 from harness.settings.study import Settings
 from harness.verdict.evidence import Scoring
 from harness.verdict.judge import Verdict, judge
+
+
+def is_of_this_release(environment: dict[str, Any]) -> bool:
+    """Whether a study was trained by this very code, so that more runs would compare with its."""
+    trained_by = environment["format"], environment["versions"]["trainpick"]
+    return trained_by == (FORMAT, version("trainpick"))
 
 
 class Results:

@@ -121,6 +121,9 @@ CASES = {
     "normal": lambda: invented(decision={"limits": {"atp": "1s", "urv": "8GB"}}),
     "mix": lambda: invented(decision={"weights": None}),
     "none feasible": lambda: invented(decision={"limits": {"atp": "1us"}}),
+    "paper": lambda: invented(decision={"standardize": "max"}),
+    "as good": lambda: invented(USUAL | {"bfgs": (0.05, 0.5, 2e4), "lbfgs": (0.05, 0.5, 2e4)}),
+    "not settled": lambda: invented(repeats=3),
     "troubled": troubled,
     "twenty": twenty,
     "all failed": lambda: invented({"lm": "Error: a", "gd": "Error: b"}),
@@ -148,7 +151,11 @@ def grid():
     return {
         f"data.inputs={parameters},data.rows={rows}": invented(
             {"lbfgs": (0.06, 0.3, 5e4), "adam": (0.2, 0.1, 2e4)}
-            | ({"lm": (0.01, 0.2 if rows < 1000 else 90, 6e4)} if rows < 10**6 else {}),
+            | (
+                {"lm": (0.01, 0.2, 6e4) if rows < 1000 else (0.055, 90, 6e4)}
+                if rows < 10**6
+                else {}
+            ),
             rows=rows,
             parameters=parameters,
         )

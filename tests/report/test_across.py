@@ -51,7 +51,7 @@ def test_studies_with_nothing_in_common_or_no_pick_still_report(study_of):
     )
     assert "No algorithm is feasible on every problem." in told({"a": lm, "b": gd})
     assert "No algorithm is feasible on every problem." in told({"a": none, "b": none})
-    assert "Pick: lm" in told({"a": lm, "b": none})
+    assert "Use lm" in told({"a": lm, "b": none})
     assert "no algorithm is feasible there: b." in told({"a": lm, "b": none})
 
 
@@ -59,6 +59,13 @@ def test_a_problem_that_tips_the_pick_is_named(study_of):
     mild = study_of({"lm": (0.2, 1, 1), "gd": (0.1, 1, 1)})
     stark = study_of({"lm": (0.001, 1, 1), "gd": (0.1, 1, 1)})
     assert Suite({"a": mild, "b": mild, "c": stark}).picks_without() == {"c": "gd"}
+
+
+def test_the_decision_across_problems_follows_the_first_studys_rules(study_of):
+    runs = {"lm": (0.01, 2, 1), "adam": (0.05, 1, 1), "gd": (0.5, 2, 1)}
+    for decision, pick in [({}, "lm"), ({"standardize": "max"}, "adam")]:
+        studies = {name: study_of(runs, decision=decision) for name in "ab"}
+        assert Suite(studies).verdict.pick == pick
 
 
 def test_the_map_tells_the_pick_the_least_error_and_the_fastest(grid):

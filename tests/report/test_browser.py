@@ -11,6 +11,7 @@ from harness.report.pages.across import suite_document
 from harness.report.pages.one_study import study_document
 from harness.report.pages.suite import Suite
 
+pytestmark = pytest.mark.slow
 WIDTHS = (1280, 768, 360)
 FAULTS = """() => {
   const all = (selector, root = document) => [...root.querySelectorAll(selector)];

@@ -58,9 +58,23 @@ def test_the_corner_of_a_criterion_has_the_colour_of_its_best(study_of):
     verdict = study_of().verdict
     palette = palette_of(verdict.matrix.index)
     (chart,) = triangle_charts(verdict, palette)
-    regions = {each.get("fill"): each.get("points") for each in chart.drawing.iter("polygon")}
-    assert "175.0,20.0" in regions[palette["lm"].colour]
-    assert "325.0,280.0" in regions[palette["adam"].colour]
+    regions = {
+        each.get("fill"): np.array(
+            [point.split(",") for point in each.get("points").split()], float
+        )
+        for each in chart.drawing.iter("polygon")
+    }
+    labels = {
+        each.text: [float(each.get(axis)) for axis in "xy"] for each in chart.drawing.iter("text")
+    }
+
+    def nearest_region(label):
+        drawn = [name for name, look in palette.items() if look.colour in regions]
+        return min(
+            drawn, key=lambda n: np.hypot(*(regions[palette[n].colour] - labels[label]).T).min()
+        )
+
+    assert (nearest_region("only error"), nearest_region("only memory")) == ("lm", "adam")
     assert palette["gd"].colour not in regions
 
 

@@ -46,9 +46,20 @@ def both_pages(study):
 def test_every_form_gives_the_pick_and_every_reason(any_study):
     words = explain(any_study.verdict)
     for page in (*both_pages(any_study), Page(html_fragment(any_study))):
-        for sentence in (words.headline, words.sureness, *words.reasons.values(), *words.failures):
+        for sentence in (
+            words.headline,
+            words.sureness,
+            *words.basis,
+            *words.reasons.values(),
+            *words.failures,
+        ):
             assert sentence in page.text
     assert words.headline in text_summary(any_study)
+
+
+def test_an_unsettled_report_gives_its_command(study_of):
+    for page in both_pages(study_of(repeats=3)):
+        assert "trainpick run config.yaml repeats=10" in page.text
 
 
 def test_no_chart_has_a_coordinate_that_is_not_a_number(any_study):
@@ -78,6 +89,7 @@ def test_latex_escapes_names_and_marks_the_winner():
     assert row in latex(table, "caption").splitlines()
 
 
+@pytest.mark.slow
 def test_a_moved_study_gives_the_same_bytes_in_another_process(study_of, stored, tmp_path):
     study = study_of({"lm": (0.1, 1, 10), "mine": "Error: no", "gd": (0.2, 0.3, 5)})
     study.folder = stored(study, tmp_path / "here")

@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, SubElement
 import numpy as np
 from numpy.typing import ArrayLike
 
-from harness.report.document import one_line
+from harness.common.text import one_line
 from harness.report.palette import Look
 
 WIDTH = 350

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from harness.report.document import SIGNATURE, Cell, Grid, one_line
+from harness.common.text import one_line
+from harness.report.document import SIGNATURE, Cell, Grid
 
 _SPELT = {
     "\\": r"\textbackslash{}",

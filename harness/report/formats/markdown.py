@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from harness.common.text import one_line
 from harness.report.document import (
     SIGNATURE,
     Block,
@@ -15,7 +16,6 @@ from harness.report.document import (
     Fold,
     Grid,
     Paragraph,
-    one_line,
 )
 
 # An underscore inside a word is harmless; the last two would start a link on GitHub.

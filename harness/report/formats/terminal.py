@@ -10,7 +10,8 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from decision import Step
-from harness.report.document import Grid, one_line
+from harness.common.text import one_line
+from harness.report.document import Grid
 from harness.report.pages.verdict_blocks import matrix_grid
 from harness.report.wording.explanation import Explanation, explain
 from harness.report.wording.phrases import counted, matrix_caption, step_rows

@@ -8,7 +8,8 @@ from xml.etree.ElementTree import Element, tostring
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from harness.report.document import SIGNATURE, Document, Tag, capitalized, one_line
+from harness.common.text import one_line
+from harness.report.document import SIGNATURE, Document, Tag, capitalized
 from harness.report.wording.phrases import percent
 
 _QUANTITY = re.compile(r"(\b\d[\d.,]*(?: (?:[nmu]?s|min|h|[kMGT]?B)|e[-+]\d+)\b)")

@@ -1,6 +1,7 @@
 """The report of one study: the answer first, and then the evidence."""
 
 from collections import Counter
+from pathlib import Path
 
 import pandas as pd
 
@@ -52,7 +53,7 @@ _LEAST_SHARE = 0.005
 def study_document(study: Results) -> Document:
     verdict = study.verdict
     # A report must read the same wherever its folder lies, so its command is run from there.
-    words = explain(verdict, resume_words(study, "."))
+    words = explain(verdict, resume_words(study, Path()))
     palette = palette_of(verdict.decision.matrix.algorithms)
     answer: list[Block] = [
         *(Paragraph(warning, "warning") for warning in warnings_of(study)),

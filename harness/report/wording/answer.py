@@ -4,14 +4,16 @@ import re
 import shlex
 from collections.abc import Sequence
 from math import ceil
+from pathlib import Path
 
 from decision import Confidence, Regret
 from decision.repeats.bootstrap import MIN_REPEATS
 from decision.repeats.regret import LEVEL
+from harness.common.filenames import CONFIG
 from harness.common.units import format_number
 from harness.report.wording.phrases import counted, listed, percent, plain_name, winning_mix
 from harness.verdict.judge import Verdict
-from harness.verdict.results import Results
+from harness.verdict.results import Results, is_of_this_release
 
 _ONLY_IN_PYTHON = re.compile(r"__main__\.|<locals>|<lambda>")
 
@@ -56,13 +58,19 @@ def sureness(verdict: Verdict) -> str:
     return _resampling_text(verdict, verdict.confidence)
 
 
-def resume_words(study: Results, folder: object, changes: Sequence[str] = ()) -> list[str]:
-    """The command that goes on with a study; empty if it needs data or code that Python gave."""
+def needs_python(study: Results) -> bool:
+    """Whether a study has data or code that no command could find again."""
     settings = study.settings
     has_data = settings.table is not None or settings.dataset is not None
-    if folder is None or not has_data or _ONLY_IN_PYTHON.search(str(settings.plain())):
+    return not has_data or bool(_ONLY_IN_PYTHON.search(str(settings.plain())))
+
+
+def resume_words(study: Results, folder: Path | None, changes: Sequence[str] = ()) -> list[str]:
+    """The command that takes a study further, if there is one. Another release's starts anew."""
+    if folder is None or needs_python(study):
         return []
-    return ["trainpick", "run", str(folder), *changes]
+    source = folder if is_of_this_release(study.environment) else folder / CONFIG
+    return ["trainpick", "run", str(source), *changes]
 
 
 def next_step(verdict: Verdict, resume: Sequence[str]) -> tuple[str, str]:
@@ -72,7 +80,7 @@ def next_step(verdict: Verdict, resume: Sequence[str]) -> tuple[str, str]:
     if not resume:
         return f"To settle it, call compare again with repeats={repeats}.", ""
     command = shlex.join([*resume, f"repeats={repeats}"])
-    return "To add the repeats that may settle it, run this:", command
+    return "To settle it with more repeats, run this:", command
 
 
 def given_away(bound: Regret) -> str:

@@ -1,13 +1,10 @@
 """The decision's settings, and the units in them."""
 
-from importlib.resources import files
-
 import pytest
-import yaml
 
 from harness.common.errors import InputError
 from harness.common.units import format_interval, format_quantity, parse_quantity
-from harness.settings.decision import DecisionSettings
+from harness.settings.decision import DecisionSettings, preset
 
 
 def settings(**given):
@@ -17,7 +14,8 @@ def settings(**given):
 @pytest.mark.parametrize(
     ("given", "full"),
     [
-        ({}, {"epr": (0.5, 0.8), "atp": (0.1, 0.4), "urv": (0.05, 0.2)}),
+        ({}, {"epr": 0.95, "atp": 0.04, "urv": 0.01}),
+        ({"atp": 0.52}, {"epr": 0.475, "atp": 0.52, "urv": 0.005}),
         ({"epr": 0.8, "atp": None}, {"epr": 0.8, "atp": 0.1, "urv": 0.1}),
         ({"atp": 1}, {"epr": 0, "atp": 1, "urv": 0}),
         ({"epr": [0.6, 0.8]}, {"epr": (0.6, 0.8), "atp": (0.1, 0.2), "urv": (0.1, 0.2)}),
@@ -75,11 +73,19 @@ def test_settings_survive_being_stored():
     assert settings(**original.model_dump(mode="json")) == original
 
 
-@pytest.mark.parametrize("name", ["accuracy", "speed", "unknown"])
-def test_presets_are_valid_and_differ_from_the_default(name):
-    preset = yaml.safe_load((files("trainpick_conf") / f"decision/{name}.yaml").read_text())
-    assert preset.pop("defaults") == ["default", "_self_"]
-    assert settings(**preset).full_weights() != settings().full_weights()
+def test_the_papers_rules_keep_their_ranges_and_equal_shares():
+    paper = preset("paper")
+    assert settings(**paper).full_weights() == {
+        "epr": (0.5, 0.8),
+        "atp": (0.1, 0.4),
+        "urv": (0.05, 0.2),
+    }
+    timed = settings(**paper | {"weights": {"atp": 0.5}})
+    assert timed.full_weights() == {"epr": 0.25, "atp": 0.5, "urv": 0.25}
+
+
+def test_none_lifts_a_limit():
+    assert settings(limits={"epr": "none", "atp": "1s"}).limit_values() == {"atp": 1}
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,14 @@
 """Sensitivity and schedules, checked by deciding again and by counting."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from decision import DecisionError, decide, schedule, sensitivity, working
 
+as_in_the_paper = partial(decide, standardize="max")
 CRITERIA = ["error", "time", "memory"]
 RANGES = {"error": (0.2, 0.5), "time": (0.2, 0.5), "memory": (0.1, 0.5)}
 
@@ -42,7 +45,7 @@ def test_the_flip_is_the_nearest_change_of_winner():
     start, trials = np.array([0.5, 0.3, 0.2]), np.random.default_rng(1).dirichlet([1] * 3, 20_000)
     for table in tables():
         decision = decide(table, weights=dict(zip(CRITERIA, start, strict=True)))
-        flip, losses = sensitivity(decision).flip, table / table.max()
+        flip, losses = sensitivity(decision).flip, np.log(table)
         flipped = trials[table.index[(trials @ losses.to_numpy().T).argmin(1)] != decision.pick]
         if flip is None:
             assert not len(flipped)
@@ -52,41 +55,48 @@ def test_the_flip_is_the_nearest_change_of_winner():
         assert flip.moved <= abs(flipped - start).sum(axis=1).min() / 2 < flip.moved + 0.03
 
 
+@pytest.mark.parametrize("choose", [decide, as_in_the_paper], ids=["ratio", "max"])
 @pytest.mark.parametrize("weights", [RANGES, None, dict.fromkeys(CRITERIA, 1)])
-def test_every_loser_that_changes_the_pick_is_found(weights):
+def test_every_loser_that_changes_the_pick_is_found(weights, choose):
     changes = 0
     for table in tables(25):
         low = table.mask(table < 2, 0)
-        decision = decide(low, table, weights=weights)
+        decision = choose(low, table, weights=weights)
         losers = table.index.difference(decision.winners)
-        picks = {n: decide(low.drop(n), table.drop(n), weights=weights).pick for n in losers}
+        picks = {n: choose(low.drop(n), table.drop(n), weights=weights).pick for n in losers}
         expected = {name: pick for name, pick in picks.items() if pick != decision.pick}
         assert sensitivity(decision).pick_without == expected
         changes += len(expected)
-    assert changes
+    has_no_say = choose is decide and weights not in (RANGES, None)
+    assert bool(changes) != has_no_say
 
 
 def test_the_last_criterion_and_the_ranges_can_favour_another():
     table = pd.DataFrame([[2, 9, 7], [8, 4, 6], [10, 10, 10]], [*"abc"], CRITERIA)
     weights = {"error": (0.2, 0.4), "time": (0.3, 0.5), "memory": (0.1, 0.5)}
-    found = sensitivity(decide(table, weights=weights))
-    assert decide(table[["time", "memory", "error"]], weights=weights).pick == "a"
+    found = sensitivity(as_in_the_paper(table, weights=weights))
+    assert as_in_the_paper(table[["time", "memory", "error"]], weights=weights).pick == "a"
     assert (found.pick_with_last, found.rivals_in_ranges) == ({"error": "a"}, ["a"])
 
 
 def test_a_nearly_constant_criterion_is_seen_to_drive_the_game():
     table = pd.DataFrame([[0.4, 1, 99], [0.05, 0.3, 100]], ["gd", "lbfgs"], CRITERIA)
-    flat = sensitivity(decide(table, weights=None)).flat_criteria
+    flat = sensitivity(as_in_the_paper(table, weights=None)).flat_criteria
     assert flat == pytest.approx({"memory": 0.01})
-    assert sensitivity(decide(table.assign(memory=[9, 99]), weights=None)).flat_criteria == {}
+    assert (
+        sensitivity(as_in_the_paper(table.assign(memory=[9, 99]), weights=None)).flat_criteria == {}
+    )
+    assert decide(table, weights=None).pick == "lbfgs"
 
 
 def test_the_working_holds_the_numbers_of_each_step():
     low = pd.DataFrame({"error": [0, 1], "time": [1, 10]}, index=["a", "b"])
     high = pd.DataFrame({"error": [50, 4], "time": [4, 10]}, index=["a", "b"])
-    steps = {
-        s.heading: s.table for s in working(decide(low, high, weights={"error": 3, "time": 1}))
-    }
+    weights = {"error": 3, "time": 1}
+    steps = {s.heading: s.table for s in working(decide(low, high, weights=weights))}
+    assert steps["Intervals to points"]["error"].tolist() == [25, 2.5]
+    assert steps["Ratios to the best"].loc["a"].tolist() == pytest.approx([np.log(10), 0])
+    steps = {s.heading: s.table for s in working(as_in_the_paper(low, high, weights=weights))}
     assert steps["Intervals to points (28)"]["error"].tolist() == pytest.approx([5, 2, 0.5])
     assert steps["Standardize (4)"].loc["a"].tolist() == pytest.approx([1, 0.2])
     assert steps["Score (7)"].loc["b"].tolist() == pytest.approx([0.3, 0.25, 0.55])

@@ -6,6 +6,7 @@ import pytest
 from scipy.optimize import linprog
 
 from decision import decide, working
+from decision.matrix import Cells
 from decision.method import winning_shares
 from decision.weights import WeightRanges
 
@@ -36,15 +37,20 @@ def spread(request):
     return request.param
 
 
+@pytest.fixture(params=["ratio", "max"])
+def standardize(request):
+    return request.param
+
+
 @pytest.fixture(params=["points", "ranges", "constrained", "unknown"])
-def problems(request, spread):
+def problems(request, spread, standardize):
     def problem(seed):
         rng = np.random.default_rng(seed)
         low, high = random_ends(rng, spread)
         points = dict(zip(low, [1, *rng.integers(0, 3, low.shape[1] - 1)], strict=True))
         weights = {"points": points, "unknown": None}.get(request.param, random_ranges(rng, [*low]))
         rule = "constrained" if request.param == "constrained" else "romanuke"
-        return rng, low, high, {"weights": weights, "rule": rule}
+        return rng, low, high, {"weights": weights, "rule": rule, "standardize": standardize}
 
     return map(problem, SEEDS)
 
@@ -87,7 +93,8 @@ def test_a_stack_decides_as_its_matrices_do_alone(problems):
     factors = rng.choice([0.5, 1, 2, np.inf], (20, *low.shape), p=[0.3, 0.3, 0.3, 0.1])
     lows, highs = ([(end + 1e-6) * factor for factor in factors] for end in (low, high))
     alone = [decide(*ends, **options) for ends in zip(lows, highs, strict=True)]
-    together = winning_shares(np.array(lows), np.array(highs), alone[0].preferences)
+    stack = Cells(*map(np.array, zip(*(one.matrix.cells for one in alone), strict=True)))
+    together = winning_shares(stack, alone[0].preferences)
     assert together == pytest.approx(np.array([one.shares for one in alone]), abs=1e-7)
 
 
@@ -98,11 +105,11 @@ def test_the_working_follows_the_route(problems):
 
 
 @pytest.mark.parametrize("rule", ["open", "constrained"])
-def test_both_strategies_certify_the_value_of_a_game(spread, rule):
+def test_both_strategies_certify_the_value_of_a_game(spread, rule, standardize):
     for rng in map(np.random.default_rng, SEEDS):
         low, high = random_ends(rng, spread)
         ranges = None if rule == "open" else random_ranges(rng, [*low])
-        decision = decide(low, high, weights=ranges, rule="constrained")
+        decision = decide(low, high, weights=ranges, rule="constrained", standardize=standardize)
         losses = decision.shares @ decision.losses
         bounds = list(ranges.values()) if ranges else (0, 1)
         opponent = linprog(
@@ -128,9 +135,9 @@ def least_sums_of_largest(losses):
     return sums
 
 
-def test_the_mix_is_leximax():
+def test_the_mix_is_leximax(standardize):
     for rng in map(np.random.default_rng, range(40)):
-        decision = decide(random_ends(rng, "coarse")[1], weights=None)
+        decision = decide(random_ends(rng, "coarse")[1], weights=None, standardize=standardize)
         largest_first = np.sort(decision.shares @ decision.losses)[::-1]
         expected = least_sums_of_largest(decision.losses)
         assert largest_first.cumsum() == pytest.approx(expected, abs=1e-6)
@@ -172,4 +179,4 @@ def test_the_constrained_game_spans_point_weights_and_the_open_game():
     assert constrained(0.9, 0.1).route[-2:] == ["6", "7"]
     narrow = constrained((0.8, 0.9), (0.1, 0.2))
     assert (narrow.winners, narrow.route[-1]) == (["a"], "constrained")
-    assert narrow.value == pytest.approx(0.8 * 2 / 8 + 0.2)
+    assert narrow.value == pytest.approx(0.2 * np.log(8 / 5))

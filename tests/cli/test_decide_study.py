@@ -10,8 +10,10 @@ import pandas as pd
 import pytest
 
 from harness.cli.main import main
+from support.studies import COMMAND
+from support.verdicts import decided
 
-COMMAND = [sys.executable, "-c", "from harness.cli.main import main; raise SystemExit(main())"]
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
@@ -23,11 +25,11 @@ def study(tmp_path_factory):
     return folder
 
 
-def test_with_no_flags_the_stored_decision_comes_back(study, decided):
+def test_with_no_flags_the_stored_decision_comes_back(study):
     assert decided(str(study)) == json.loads((study / "decision.json").read_text())
 
 
-def test_flags_change_the_decision_but_not_the_study(study, decided):
+def test_flags_change_the_decision_but_not_the_study(study):
     before = {path: path.read_bytes() for path in study.rglob("*") if path.is_file()}
     result = decided(str(study), "--weight", "urv=1", "--limit", "atp=1h")
     assert (result["winners"], result["limits"]) == (["lbfgs"], {"urv": 1e9, "atp": 3600})
@@ -36,8 +38,8 @@ def test_flags_change_the_decision_but_not_the_study(study, decided):
     assert {path: path.read_bytes() for path in study.rglob("*") if path.is_file()} == before
 
 
-def test_another_criterion_and_interval(study, decided):
-    flags = ["--criteria", "CPU_seconds", "--interval", "range"]
+def test_another_criterion_and_interval(study):
+    flags = ["--criteria", "CPU_seconds", "--interval", "range", "--preset", "paper"]
     times = pd.read_csv(study / "runs.csv").groupby("algorithm")["cpu_seconds"]
     points = (times.min() * times.max()) ** 0.5
     assert decided(str(study), *flags)["scores"] == pytest.approx(dict(points / points.max()))
@@ -75,3 +77,16 @@ def test_a_new_pick_comes_with_the_command_that_adopts_it(study, tmp_path, capsy
     adopted = json.loads((copy / "model.json").read_text())["origin"]["algorithm"]
     assert {saved, adopted} == {"lbfgs", "lm"}
     assert sorted(pd.read_csv(copy / "runs.csv")["atp"]) == pytest.approx(sorted(runs["atp"]))
+
+
+def test_the_command_of_an_unsettled_verdict_adds_repeats_under_its_settings(
+    study, tmp_path, capsys
+):
+    copy = shutil.copytree(study, tmp_path / "a study")
+    assert main(["decide", str(copy), "--preset", "accuracy"]) == 0
+    output = capsys.readouterr().out
+    assert "Not settled" in output
+    (command,) = (line for line in output.splitlines() if line.startswith("  trainpick run"))
+    subprocess.run([*COMMAND, *shlex.split(command)[1:]], check=True)
+    after = json.loads((copy / "decision.json").read_text())
+    assert (after["repeats"], after["weights"]["epr"]) == (10, pytest.approx(0.995))

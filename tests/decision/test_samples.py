@@ -1,4 +1,4 @@
-"""Intervals from repeats, and how sure a decision on them is."""
+"""Intervals and typical values from repeats, and how sure a decision on them is."""
 
 import numpy as np
 import pandas as pd
@@ -42,10 +42,39 @@ def test_impossible_intervals_are_refused():
         intervals(VALUES, "median")
 
 
+def typical(runs, **options):
+    return Samples(np.asarray(runs, dtype=float)[:, None], **options).typical()[:, 0]
+
+
+def test_the_typical_value_is_the_geometric_mean():
+    assert typical(VALUES) == pytest.approx(stats.gmean(VALUES, axis=1))
+    assert typical([[80_000] * 7, [0.1] * 7]).tolist() == [80_000, 0.1]
+
+
+@pytest.mark.parametrize("luck", [0, 1e-30, 0.04])
+def test_the_best_run_counts_as_at_least_half_the_next(luck):
+    assert typical([[luck] + [0.1] * 9]) == pytest.approx(0.1 * 0.5**0.1)
+
+
+def test_a_count_is_its_mean_plus_one_half():
+    assert typical([[0, 0, 0.1], [0, 0, 0]], counts={0: 1 / 30}) == pytest.approx(
+        [1.5 / 30, 0.5 / 30]
+    )
+    assert typical([[0, 0, 0, 1]], rates=(0,)) == pytest.approx(1.5 / 4)
+
+
+def test_a_failed_run_counts_as_the_worst_and_one_cut_short_as_no_better_than_usual():
+    assert typical([[2, 4, np.inf]]) == pytest.approx(stats.gmean([2, 4, 4]))
+    cut_short = np.array([[[False, False, True, True]]])
+    assert typical([[2, 4, 0.1, 9]], cut_short=cut_short) == pytest.approx(
+        stats.gmean([2, 4, 3, 9])
+    )
+
+
 def study(errors, **options):
     samples = Samples(np.asarray(errors, dtype=float)[:, None])
     low, high = (pd.DataFrame(end, columns=["error"]) for end in samples.ends())
-    return decide(low, high, weights={"error": 1}, **options), samples
+    return decide(low, high, weights={"error": 1}, standardize="max", **options), samples
 
 
 def simulated(gap, repeats, count):
@@ -53,6 +82,7 @@ def simulated(gap, repeats, count):
     return (rng.normal([[10], [10 + gap]], 1, (2, repeats)) for _ in range(count))
 
 
+@pytest.mark.slow
 def test_identical_algorithms_are_seldom_told_apart():
     assert np.mean([confidence(*study(e)).confident for e in simulated(0, 10, 400)]) <= 0.1
 
@@ -62,6 +92,7 @@ def test_a_gap_of_two_deviations_is_called():
     assert np.mean([s[0].pick == "0" and confidence(*s).confident for s in studies]) >= 0.9
 
 
+@pytest.mark.slow
 def test_repeated_looks_seldom_settle_on_luck():
     def ever_settles(errors):
         return any(settled(*study(errors[:, :n]), resamples=500) for n in range(5, 55, 5))

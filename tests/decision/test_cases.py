@@ -60,6 +60,7 @@ EVEN = {"error": 1, "time": 1}
         ({"weights": EVEN | {"time": (0.1, 0.2, 0.3)}}, "pair"),
         ({"weights": EVEN | {"size": 1}}, "unknown criterion 'size'"),
         ({"limits": {"time": np.nan}}, "limit of 'time'"),
+        ({"typical": TABLE.assign(time=np.nan)}, "needs a typical value"),
         ({"standardize": "sum"}, "max or limit"),
         ({"rule": "best"}, "romanuke or constrained"),
     ],
@@ -71,7 +72,9 @@ def test_refusal_names_its_cause(arguments, cause):
 
 def test_high_is_matched_by_label_not_position():
     shuffled = (2 * TABLE).iloc[::-1, ::-1]
-    assert decide(TABLE, shuffled, weights=EVEN).scores == pytest.approx({"a": 0.75, "b": 0.625})
+    assert decide(TABLE, shuffled, weights=EVEN, standardize="max").scores == pytest.approx(
+        {"a": 0.75, "b": 0.625}
+    )
 
 
 @pytest.mark.parametrize("pair", [list, tuple, np.array, pd.Series])
@@ -82,7 +85,7 @@ def test_a_range_is_any_pair(pair):
 
 def test_result_displays_its_answer_first():
     assert repr(decide(TABLE, weights=EVEN)).splitlines()[0] == "Decision: b"
-    assert repr(decide(TABLE, weights=None)).splitlines()[0] == "Decision: mix a 60.0%, b 40.0%"
+    assert repr(decide(TABLE, weights=None)).splitlines()[0] == "Decision: mix a 33.3%, b 66.7%"
     assert "no algorithm" in repr(decide(TABLE, weights=EVEN, limits={"time": 1}))
 
 
