@@ -155,8 +155,9 @@ def _weight_remarks(verdict: Verdict) -> list[str]:
         return []
     if found.flip is None:
         return ["No weights would change the pick: none measured better on any criterion."]
-    if (flip := found.flip).rival in verdict.as_good:
-        return []
+    flip, bound = found.flip, verdict.bound
+    if bound and (flip.rival in bound.as_good or flip.rival not in bound.behind):
+        return []  # noise alone could hand it the pick
     gainer = plain_name(max(flip.weights, key=lambda c: flip.weights[c] - weights[c]))
     change = f"Moving {format_number(flip.moved, 2)} of the weight to {gainer}"
     if flip.moved < 1e-6:

@@ -60,7 +60,7 @@ def weights_text(weights: Mapping[str, Weight]) -> str:
 def cell_text(verdict: Verdict, algorithm: str, criterion: str) -> str:
     """One cell of the matrix: the interval, after the typical value if that is what decides."""
     low, high = (verdict.matrix.at[algorithm, f"{criterion}_{end}"] for end in ("low", "high"))
-    if verdict.typical is None or low == high or algorithm not in verdict.decision.feasible:
+    if verdict.typical is None or low == high or not np.isfinite([low, high]).all():
         return format_interval(low, high, criterion)
     (typical,) = contrasted(verdict, criterion, verdict.typical.at[algorithm, criterion])
     interval = format_interval(low, high, criterion, digits=2)
