@@ -18,7 +18,7 @@ from decision import Decision, Samples
 from decision.matrix import Matrix
 from harness.settings.decision import DecisionSettings
 from harness.verdict.evidence import Evidence, Scoring
-from harness.verdict.judge import Verdict
+from harness.verdict.verdict import Verdict
 
 GAPS = (0, 0.25, 0.5, 0.75, 1, 2)  # in standard deviations of one run
 ERROR_ONLY = {"criteria": ["epr"]}

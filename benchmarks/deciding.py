@@ -37,7 +37,7 @@ def report(task: str, weights: str, action: Callable[[], object]) -> None:
 def time_study(study: Path) -> None:
     runs = load_study(study).runs
     for weights, flags, settings in (
-        ("default ranges", [], {}),
+        ("default", [], {}),
         ("unknown", ["--unknown-weights"], {"weights": None}),
     ):
         for task, source in (("a matrix", study / "matrix.csv"), ("a study", study)):

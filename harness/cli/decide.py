@@ -15,7 +15,7 @@ from harness.common.filenames import DESCRIPTION
 
 if TYPE_CHECKING:
     from harness.settings.decision import DecisionSettings
-    from harness.verdict.judge import Verdict
+    from harness.verdict.verdict import Verdict
 
 _EXAMPLES = """\
 examples:

@@ -13,7 +13,8 @@ from harness.settings.decision import DecisionSettings
 from harness.settings.migration import FORMAT
 from harness.settings.study import Settings
 from harness.verdict.evidence import Scoring
-from harness.verdict.judge import Verdict, judge
+from harness.verdict.judge import judge
+from harness.verdict.verdict import Verdict
 
 
 def is_of_this_release(environment: dict[str, Any]) -> bool:

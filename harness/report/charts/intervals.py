@@ -11,7 +11,7 @@ from harness.report.charts.scale import Scale, in_units_of
 from harness.report.document import Chart
 from harness.report.palette import Palette
 from harness.report.wording.phrases import heading, plain_name
-from harness.verdict.judge import Verdict
+from harness.verdict.verdict import Verdict
 
 _ROW = 24
 _DOT, _CROSS = "h0", "m-2.5-2.5l5 5m0-5l-5 5"

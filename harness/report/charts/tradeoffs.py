@@ -9,7 +9,7 @@ from harness.report.charts.scale import Scale, in_units_of
 from harness.report.document import Chart
 from harness.report.palette import Palette
 from harness.report.wording.phrases import plain_name
-from harness.verdict.judge import Verdict
+from harness.verdict.verdict import Verdict
 
 
 def tradeoff_charts(verdict: Verdict, palette: Palette) -> list[Chart]:

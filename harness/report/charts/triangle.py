@@ -10,7 +10,7 @@ from harness.report.charts.canvas import LINE, Canvas, shortened, text_width
 from harness.report.document import Chart
 from harness.report.palette import Palette
 from harness.report.wording.phrases import plain_name
-from harness.verdict.judge import Verdict
+from harness.verdict.verdict import Verdict
 
 _CORNERS = np.array([[175.0, 20.0], [25.0, 280.0], [325.0, 280.0]])
 _CORNER_LABELS = ((175, 9, "middle"), (2, 292, "start"), (348, 292, "end"))

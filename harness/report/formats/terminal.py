@@ -15,7 +15,7 @@ from harness.report.document import Grid
 from harness.report.pages.verdict_blocks import matrix_grid
 from harness.report.wording.explanation import Explanation, explain
 from harness.report.wording.phrases import counted, matrix_caption, step_rows
-from harness.verdict.judge import Verdict
+from harness.verdict.verdict import Verdict
 
 _MOST_REASONS = 12
 _UNBOUNDED = 10**4  # columns

@@ -34,7 +34,7 @@ from harness.report.pages.verdict_blocks import (
 )
 from harness.report.palette import Palette, palette_of
 from harness.report.wording.answer import given_away
-from harness.report.wording.explanation import explain
+from harness.report.wording.explanation import basis, explain
 from harness.report.wording.phrases import counted, listed, matrix_caption, plain_name
 from harness.verdict.results import Results
 
@@ -84,8 +84,8 @@ def _pick(suite: Suite) -> list[Block]:
     if suite.verdict is None:
         headline = "No algorithm is feasible on every problem."
     else:
-        words = explain(suite.verdict)
-        headline, remarks = words.headline, [_steadiness(suite), " ".join(words.basis), *remarks]
+        headline = explain(suite.verdict).headline
+        remarks = [_steadiness(suite), " ".join(basis(suite.verdict)), *remarks]
     return [Paragraph(headline, "headline"), *(Paragraph(text) for text in remarks if text)]
 
 

@@ -10,8 +10,9 @@ from decision.basics import EPS
 from harness.common.errors import InputError
 from harness.report.wording.phrases import listed, plain_name
 from harness.settings.decision import DecisionSettings
-from harness.verdict.judge import Verdict, judge_matrix
+from harness.verdict.judge import judge_matrix
 from harness.verdict.results import Results
+from harness.verdict.verdict import Verdict
 
 
 class Suite:

@@ -29,7 +29,7 @@ from harness.report.wording.phrases import (
     step_rows,
 )
 from harness.settings.decision import DecisionSettings
-from harness.verdict.judge import Verdict
+from harness.verdict.verdict import Verdict
 
 
 def matrix_grid(verdict: Verdict) -> Grid:
@@ -59,7 +59,7 @@ def matrix_and_reasons(
     scores = " A lower score is better." if decision.scores else ""
     if decision.scores and decision.main_criterion:
         main = plain_name(decision.main_criterion)
-        scores = f" How far each is behind the pick counts every criterion as {main}."
+        scores = f" The last column counts every criterion as {main}."
     table, note = matrix_grid(verdict), Paragraph(f"{caption}.{scores}", "note")
     numbers: list[Block] = [Paragraph("What was measured", "label"), table, note]
     why = titled(title, Facts([(Tag(name), reason) for name, reason in reasons.items()]))

@@ -12,8 +12,8 @@ from decision.repeats.regret import LEVEL
 from harness.common.filenames import CONFIG
 from harness.common.units import format_number
 from harness.report.wording.phrases import counted, listed, percent, plain_name, winning_mix
-from harness.verdict.judge import Verdict
 from harness.verdict.results import Results, is_of_this_release
+from harness.verdict.verdict import Verdict
 
 _ONLY_IN_PYTHON = re.compile(r"__main__\.|<locals>|<lambda>")
 

@@ -20,7 +20,7 @@ from harness.report.wording.phrases import (
     winning_mix,
 )
 from harness.report.wording.reasons import reasons
-from harness.verdict.judge import Verdict
+from harness.verdict.verdict import Verdict
 
 _MOST_RATES = 3
 
@@ -51,7 +51,7 @@ def explain(verdict: Verdict, resume: Sequence[str] = ()) -> Explanation:
         sureness=sureness(verdict),
         next_step=step,
         command=command,
-        basis=_basis(verdict) + _ties(verdict) + _paper(verdict),
+        basis=basis(verdict) + _paper(verdict),
         reasons_title="Why not the others" if verdict.pick else "Nearest misses first",
         reasons=reasons(verdict),
         failures=_failures(verdict),
@@ -74,7 +74,8 @@ def _warnings(verdict: Verdict) -> list[str]:
     ]
 
 
-def _basis(verdict: Verdict) -> list[str]:
+def basis(verdict: Verdict) -> list[str]:
+    """The weights, limits and conversions that applied, and any ties."""
     decision, settings = verdict.decision, verdict.settings
     sentences = []
     if decision.weights:
@@ -94,7 +95,8 @@ def _basis(verdict: Verdict) -> list[str]:
             for name, limit in limits.items()
         ]
         sentences.append(f"Limits: {', '.join(bounds)}.")
-    return sentences + [f"{n} counts as {cost}." for n, cost in settings.conversions().items()]
+    sentences += [f"{name} counts as {cost}." for name, cost in settings.conversions().items()]
+    return sentences + _ties(verdict)
 
 
 def _exchange_rates(verdict: Verdict) -> str:

@@ -9,7 +9,7 @@ from decision.weights import Weight
 from harness.common.units import format_interval, format_number, format_quantity
 from harness.settings.decision import MEANINGS
 from harness.verdict.evidence import Tally
-from harness.verdict.judge import Verdict
+from harness.verdict.verdict import Verdict
 
 _TROUBLES = {"missed": "missed the goal", "skipped": "had to be skipped"}
 

@@ -6,7 +6,7 @@ from decision.basics import Floats
 from decision.repeats.regret import shown_differences
 from harness.records.run import Status
 from harness.report.wording.phrases import cell_text, contrasted, listed, plain_name, troubles_text
-from harness.verdict.judge import Verdict
+from harness.verdict.verdict import Verdict
 
 
 def reasons(verdict: Verdict) -> dict[str, str]:
