@@ -23,4 +23,4 @@ rule: romanuke # for weight ranges; or constrained, the mix that is safest over 
 interval: central # the middle of the runs; or range, or mean for its confidence interval
 coverage: 0.9 # of a central or mean interval
 resamples: 1000 # of the repeats, to tell how sure the pick is
-tolerance: 0.05 # a pick that gives away no more, or less than its test rows can show, is settled
+tolerance: 0.1 # a pick that gives away no more, or less than its test rows can show, is settled

@@ -37,7 +37,7 @@ class Regret:
 def regret(
     decision: Decision,
     samples: Samples,
-    tolerance: float = 0.05,
+    tolerance: float = 0.1,
     noise: dict[str, float] | None = None,
     level: float = LEVEL,
 ) -> Regret | None:
@@ -65,12 +65,12 @@ def regret(
     contenders = (gaps <= _student(freedom, 1 - _RISK_OF_A_CONTENDER) * errors).sum()
     margins = _dunnett(max(contenders - 1, 1), freedom, level) * errors
 
-    small = np.log1p(tolerance)
     unseen = weights * np.log1p([(noise or {}).get(name, 0) for name in criteria])
-    tolerated = max(small, unseen.max())
+    tolerated = max(np.log1p(tolerance), unseen.max())
     at_most = gaps + _student(freedom, level) * errors
     behind = gaps > margins
-    as_good = at_most <= np.where(behind, small, tolerated)
+    # A loss that is certain must be smaller than one that is only possible.
+    as_good = at_most <= np.where(behind, np.log1p(tolerance / 2), tolerated)
     ranked = sorted(range(len(names)), key=lambda row: (names[row] != decision.pick, gaps[row]))
     return Regret(
         criterion=decision.main_criterion,

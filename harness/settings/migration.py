@@ -33,7 +33,7 @@ def _from_format_1(settings: dict[str, Any]) -> None:
     settings["data"]["encoding"] = None
     ratio = {"epr": 0.95, "atp": 0.04, "urv": 0.01}  # used only if `standardize` is changed
     defaults = {"ratio": ratio, "paper": deepcopy(FORMAT_1_WEIGHTS)}
-    settings["decision"] |= {"default_weights": defaults, "tolerance": 0.05}
+    settings["decision"] |= {"default_weights": defaults, "tolerance": 0.1}
 
 
 _STEPS = (_from_format_1,)

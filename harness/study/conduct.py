@@ -20,6 +20,7 @@ from harness.study.progress import Progress
 from harness.study.recall import recall_lines, recall_of
 from harness.study.runners.local import LocalRunner
 from harness.study.stored import Study
+from harness.verdict.evidence import Scoring
 from harness.verdict.judge import is_settled
 
 _AUTO_STEP = 5
@@ -51,7 +52,8 @@ def conduct(plan: Plan, out: Path | None, progress: Progress) -> Study:
             outcomes = ledger.outcomes(repeats)
             runs = runs_frame(outcomes, settings.measures)
             budget = settings.auto_repeats.max_seconds
-            if settings.repeats != "auto" or is_settled(runs, settings.decision):
+            scoring = Scoring.of(settings, environment)
+            if settings.repeats != "auto" or is_settled(runs, settings.decision, scoring):
                 break
             if budget is not None and monotonic() - started >= budget:
                 break

@@ -156,7 +156,7 @@ def test_mistakes_count_by_their_mean_and_are_shown_without_the_half():
 def test_a_regret_is_acted_on_when_the_test_rows_could_not_show_it():
     runs = runs_of(noise=0.2, a=(0.1, 1, 1), b=(0.1, 1, 1), c=(0.1, 1, 1))
     small, large = (judged(runs, Scoring(rows, counts_mistakes=False)) for rows in (30, 30_000))
-    assert 1.05 < small.regret == large.regret < 1 + (2 / 30) ** 0.5
+    assert 1.1 < small.regret == large.regret < 1 + (2 / 30) ** 0.5
     assert (small.is_settled, small.repeats_wanted) == (True, None)
     assert not large.is_settled
     assert large.repeats_wanted >= 20
@@ -178,7 +178,7 @@ def test_a_pick_that_may_break_its_limit_is_not_settled():
 
 
 def test_auto_stops_on_equal_algorithms_once_the_bound_is_small():
-    runs = runs_of(50, noise=0.08, a=(0.1, 1, 1), b=(0.1, 1, 1), c=(0.1, 1, 1))
+    runs = runs_of(50, noise=0.15, a=(0.1, 1, 1), b=(0.1, 1, 1), c=(0.1, 1, 1))
     looks = [is_settled(runs[runs["repeat"] < n], DecisionSettings.checked({})) for n in (5, 50)]
     assert looks == [False, True]
 
