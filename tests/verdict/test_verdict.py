@@ -154,7 +154,7 @@ def test_mistakes_count_by_their_mean_and_are_shown_without_the_half():
 
 
 def test_a_regret_is_acted_on_when_the_test_rows_could_not_show_it():
-    runs = runs_of(noise=0.2, a=(0.1, 1, 1), b=(0.1, 1, 1), c=(0.1, 1, 1))
+    runs = runs_with(a=[0.1, 0.14] * 5, b=[0.14, 0.1] * 5)
     small, large = (judged(runs, Scoring(rows, counts_mistakes=False)) for rows in (30, 30_000))
     assert 1.1 < small.regret == large.regret < 1 + (2 / 30) ** 0.5
     assert (small.is_settled, small.repeats_wanted) == (True, None)
