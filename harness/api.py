@@ -11,6 +11,7 @@ from harness.algorithms.base import Algorithm
 from harness.common.errors import InputError
 from harness.common.schema import Schema
 from harness.common.user_code import working_folder_importable
+from harness.settings.decision import preset
 from harness.settings.defaults import merged, nested
 from harness.settings.loss import Regularization
 from harness.settings.study import Settings
@@ -46,7 +47,8 @@ def compare(
     array of targets. `model(inputs, outputs)` builds your own module. `algorithms` lists names, or
     maps names of your choice to an algorithm, its class, or its settings. Other keywords are the
     settings of conf/trainpick.yaml, with dictionaries for groups, or `hidden`, `activation`,
-    `weights`, `limits` and `standardize`. Only with `out` is anything written.
+    `weights`, `limits` and `standardize`; `decision` also takes a preset, such as "paper".
+    Only with `out` is anything written.
     """
     given: dict[str, Any] = {}
     if _names_columns(target, table):
@@ -65,6 +67,8 @@ def compare(
         given["algorithms"] = algorithms if isinstance(algorithms, str) else list(algorithms)
     if isinstance(algorithms, Mapping):
         given["algorithm"] = {name: _definition(each) for name, each in algorithms.items()}
+    if isinstance(settings.get("decision"), str):
+        given["decision"] = preset(settings.pop("decision"))
     for key, value in settings.items():
         given = merged(given, _as_setting(_SHORTHANDS.get(key, key), value))
     with working_folder_importable():

@@ -26,7 +26,7 @@ def test_a_script_needs_no_main_guard_and_leaves_no_files(tmp_path):
         "print(study, study.runs.epr.max() < 1e-6, 'hydra' in sys.modules)\n"
     )
     done = subprocess.run([sys.executable, script], cwd=tmp_path, capture_output=True, text=True)
-    assert done.stdout.count("Pick: ") == 1, done.stderr
+    assert done.stdout.count(" of 2 repeats") == 1, done.stderr
     assert done.stdout.split()[-2:] == ["True", "False"]
     assert list(tmp_path.iterdir()) == [script]
 
@@ -104,8 +104,18 @@ def test_an_algorithm_that_cannot_fit_is_excluded_with_its_estimate():
 def test_auto_repeats_end_when_the_pick_is_settled_or_the_budget_spent():
     settings = {"repeats": "auto", "weights": {"epr": 1}, "auto_repeats": {"max": 15}}
     clear = quick(algorithms={"lm": {}, "slow": contestants.Plain(rate=1e-4)}, **settings)
-    tied = quick(algorithms={"a": "gd", "b": "gd"}, **settings)
-    assert clear.runs["repeat"].nunique() < tied.runs["repeat"].nunique() == 15
+    twins = {"a": "gd", "b": "gd"}
+    assert clear.verdict.is_settled
+    assert clear.verdict.repeats < 15
+    assert quick(algorithms=twins, **settings).verdict.repeats == 5  # either will do
+    worst = quick(algorithms=twins, repeats=15).runs["epr"].max()
+    near_its_limit = quick(algorithms=twins, limits={"epr": worst}, **settings).verdict
+    assert (near_its_limit.repeats, near_its_limit.is_settled) == (15, False)
+
+
+def test_a_preset_is_named_and_other_keywords_change_it():
+    settings = quick(limits={"atp": "1h"}, decision="paper").settings.decision
+    assert (settings.standardize, settings.limit_values()) == ("max", {"atp": 3600})
 
 
 def test_a_stop_object_turns_off_what_it_leaves_out():

@@ -19,7 +19,7 @@ _RUNS = Path("results", "runs")
 def run_study(settings: Settings, out: Path | None) -> tuple[int, str]:
     """Conduct a study and print its verdict; returns the exit status and the outcome in brief."""
     from harness.report.formats.terminal import print_verdict
-    from harness.report.wording.explanation import explain
+    from harness.report.wording.answer import headline, resume_words
     from harness.study.adopting import adopt, can_adopt
     from harness.study.conduct import conduct
     from harness.study.plan import Plan
@@ -39,11 +39,11 @@ def run_study(settings: Settings, out: Path | None) -> tuple[int, str]:
         except KeyboardInterrupt:
             print(f"The finished runs are stored. To go on: {resume}", file=sys.stderr)
             raise
-    print_verdict(study.verdict)
+    print_verdict(study.verdict, resume_words(study, out))
     if study.pick is None and (out / DESCRIPTION).exists():
         print("\nThe model of the earlier pick is kept. To lift a limit, set it to null.")
     print(f"\nStudy:  {out}\nReport: {out / HTML}", flush=True)
-    return NONE_FEASIBLE if study.pick is None else 0, explain(study.verdict).headline
+    return NONE_FEASIBLE if study.pick is None else 0, headline(study.verdict)
 
 
 def new_folder(name: str) -> Path:

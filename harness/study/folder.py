@@ -35,6 +35,7 @@ from harness.study.config_file import settings_text
 from harness.study.identity import identity_of, require_same
 from harness.study.plan import Plan
 from harness.study.stored import Study, read_environment
+from harness.verdict.results import is_of_this_release
 
 _LIBRARIES = ("trainpick", "torch", "numpy", "scipy", "pandas", "scikit-learn", "hydra-core")
 
@@ -121,8 +122,7 @@ def held(path: Path) -> Iterator[None]:
 
 def is_from_another_release(path: Path) -> bool:
     """Whether the study in `path` was trained by other code than this."""
-    stored = read_environment(path)
-    return (stored["format"], stored["versions"]["trainpick"]) != (FORMAT, version("trainpick"))
+    return not is_of_this_release(read_environment(path))
 
 
 def write_conclusions(study: Study) -> None:

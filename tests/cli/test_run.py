@@ -2,12 +2,14 @@
 
 import io
 import json
+import re
 
 import pandas as pd
 import pytest
 
 from harness import load_study
 from harness.cli.main import main
+from harness.settings.decision import preset
 from support.studies import houses, repeatable, trainpick
 
 QUICK = ["repeats=2", "stop.max_epochs=10", "workers=0"]
@@ -33,7 +35,8 @@ def test_the_default_study(tmp_path):
     runs = pd.read_csv(folder / "runs.csv")
     assert len(runs) == 70
     assert (runs["epr"] < 0.1).all()
-    assert f"Pick: {json.loads((folder / 'decision.json').read_text())['pick']}" in done.stdout
+    pick = json.loads((folder / "decision.json").read_text())["pick"]
+    assert re.search(rf"(Use|take|Not settled:)\s{pick}\b", done.stdout)
     assert "runs done" in done.stderr
     assert {path.name for path in tmp_path.iterdir()} == {"houses.csv", "results"}
 
@@ -52,7 +55,7 @@ def test_awkward_paths_and_names_in_any_order_and_a_rerun_from_the_config(tmp_pa
         assert repeatable(load_study(folder).runs) == repeatable(first.runs)
     assert main(["run", "again", "repeats=3", "decision=speed"]) == 0
     assert len(load_study("again").runs) == 6
-    assert load_study("again").settings.decision.weights["atp"] > 0.5
+    assert load_study("again").settings.decision.weights == preset("speed")["weights"]
 
 
 def test_groups_and_their_keys():
@@ -72,7 +75,9 @@ def test_no_algorithm_within_the_limits_is_status_3_and_can_be_relaxed(capsys):
     assert main(["predict", "study", "houses.csv"]) == 2
     assert run("houses.csv", "decision.weights=null", "--out", "study") == 0
     assert run("houses.csv", "decision.limits.urv=1", "--out", "study") == 3
-    assert "earlier pick is kept" in capsys.readouterr().out
+    output = capsys.readouterr().out
+    assert "earlier pick is kept" in output
+    assert "  trainpick run study repeats=10\n" in output  # the mix rested on too few repeats
     assert main(["predict", "study", "houses.csv"]) == 0
 
 
@@ -150,7 +155,7 @@ def test_a_sweep_gives_each_job_a_folder_and_a_failure_hides_no_other(launcher, 
     done = trainpick(*words, *QUICK, f"hydra/launcher={launcher}", "--out", "sweep", cwd=tmp_path)
     assert done.returncode == 2, done.stderr
     assert "dataset=sine,loss=cross_entropy: failed: loss=cross_entropy is for" in done.stderr
-    assert done.stderr.count(": Pick: ") == 3
+    assert done.stderr.count(": Use ") + done.stderr.count(": Not settled: ") == 3
     assert "Traceback" not in done.stderr
     studies = [load_study(path.parent) for path in sorted(tmp_path.glob("sweep/*/decision.json"))]
     assert [study.folder.name for study in studies] == [

@@ -12,7 +12,8 @@ from support import ROOT
 
 REPEATABLE = ["algorithm", "repeat", "status", "stop_reason", "epochs", "epr", "urv", "tuned"]
 COMMAND = [sys.executable, "-c", "from harness.cli.main import main; raise SystemExit(main())"]
-ENVIRONMENT = os.environ | {"PYTHONPATH": str(ROOT / "tests")}
+# The root comes first, so that no folder of tests hides a package.
+ENVIRONMENT = os.environ | {"PYTHONPATH": os.pathsep.join([str(ROOT), str(ROOT / "tests")])}
 
 
 def houses(rows=150, seed=0):
