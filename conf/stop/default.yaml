@@ -1,6 +1,6 @@
-# Null turns a criterion off. docs/training.md gives the evidence for these two numbers.
+# Null turns a criterion off. docs/benchmarks.md gives the evidence for these two defaults.
 max_epochs: 2000
-patience: 100 # epochs since the best selection error
+patience: auto # epochs since the best selection error; auto suits them to the algorithm
 max_seconds: null
 loss_goal: null
 selection_goal: null # time to target: a run that never gets there is a miss

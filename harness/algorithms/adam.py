@@ -1,18 +1,20 @@
-"""Adam, step for step as `torch.optim.Adam`.
+"""Adam, step for step as `torch.optim.Adam`, or with `weight_decay` as `torch.optim.AdamW`."""
 
-The moments are kept as plain decaying sums. Their constant factors and both bias corrections fold
-into two numbers, the step's rate and the divisor's epsilon, which saves four passes a step.
-"""
+from typing import NamedTuple
 
-from itertools import count
-from math import sqrt
-
-import torch
 from pydantic import PositiveFloat
 from torch import Tensor
 
 from harness.algorithms.stochastic import Decay, Stochastic
-from harness.objective.program import Program, Scalar
+
+
+class Averages(NamedTuple):
+    """Moving averages that start from zero. Those of the constant 1 are their bias, 1 - beta^t."""
+
+    gradient: Tensor
+    square: Tensor
+    gradient_bias: Tensor
+    square_bias: Tensor
 
 
 class Adam(Stochastic):
@@ -22,27 +24,17 @@ class Adam(Stochastic):
     betas: tuple[Decay, Decay] = (0.9, 0.999)
     epsilon: PositiveFloat = 1e-8
 
-    def update(self, program: Program, parameters: Tensor, gradient: Tensor) -> None:
-        work = gradient
-        first, second = torch.zeros_like(parameters), torch.zeros_like(parameters)
-        rate, epsilon = Scalar(parameters.dtype), Scalar(parameters.dtype)
-        (beta1, beta2), steps = self.betas, count(1)
-        base_rate, base_epsilon = self.learning_rate * (1 - beta1), self.epsilon
+    def new_moments(self, parameters: Tensor) -> Averages:
+        zeros, size = parameters.new_zeros, len(parameters)
+        return Averages(zeros(size), zeros(size), zeros(()), zeros(()))
 
-        def correct_bias() -> None:
-            step = next(steps)
-            root = sqrt((1 - beta2**step) / (1 - beta2))
-            rate.set(base_rate * root / (1 - beta1**step))
-            epsilon.set(base_epsilon * root)
+    def move(self, moments: Averages, rate: Tensor, parameters: Tensor, gradient: Tensor) -> None:
+        mean, square, mean_bias, square_bias = moments
+        beta1, beta2 = self.betas
+        mean_bias.add_(1 - mean_bias, alpha=1 - beta1)
+        root_bias = square_bias.add_(1 - square_bias, alpha=1 - beta2).sqrt()
+        rate, epsilon = rate * root_bias / mean_bias, self.epsilon * root_bias
 
-        program.then(correct_bias)
-        program.emit(torch.mul, first, beta1, out=first)
-        program.emit(torch.add, first, work, out=first)
-        program.emit(torch.mul, work, work, out=work)
-        program.emit(torch.mul, second, beta2, out=second)
-        program.emit(torch.add, second, work, out=second)
-        program.emit(torch.sqrt, second, out=work)
-        program.emit(torch.add, work, epsilon.tensor, out=work)
-        program.emit(torch.div, first, work, out=work)
-        program.emit(torch.mul, work, rate.tensor, out=work)
-        program.emit(torch.sub, parameters, work, out=parameters)
+        mean.lerp_(gradient, 1 - beta1)
+        square.mul_(beta2).addcmul_(gradient, gradient, value=1 - beta2)
+        parameters.addcmul_(rate, mean / (square.sqrt() + epsilon), value=-1)

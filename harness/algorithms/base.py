@@ -2,10 +2,10 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
-from typing import ClassVar
+from typing import Any, ClassVar, Self
 
 from harness.common.schema import Schema
-from harness.objective.objective import Objective
+from harness.objective.protocol import Objective
 
 
 class Algorithm(Schema):
@@ -13,6 +13,8 @@ class Algorithm(Schema):
 
     # Whether `objective.gradient` is that of the current parameters after each epoch.
     leaves_gradient: ClassVar[bool] = False
+    # The least and the most epochs that `patience=auto` waits for a better selection error.
+    patience_range: ClassVar[tuple[int, int]] = (30, 200)
 
     @abstractmethod
     def epochs(self, objective: Objective) -> Iterator[float]:
@@ -20,6 +22,15 @@ class Algorithm(Schema):
 
         Return when no further progress is possible; every other reason to stop is the caller's.
         """
+
+    def patience(self, best_epoch: int) -> int:
+        """What `patience=auto` stands for: the later the best epoch, the slower the progress."""
+        least, most = self.patience_range
+        return min(least + best_epoch // 2, most)
+
+    def within(self, max_epochs: int | None) -> Self:
+        """The algorithm for a training of at most so many epochs, if it plans ahead."""
+        return self
 
     def uses_batches(self) -> bool:
         """Whether it learns from mini-batches, so that its loss is a mean over the epoch."""
@@ -32,3 +43,20 @@ class Algorithm(Schema):
     def state_size(self, parameters: int, residuals: int) -> int:
         """About how many numbers it holds at once, for a check that they fit in memory."""
         return 8 * parameters
+
+
+class Stepwise(Algorithm):
+    """An algorithm whose state is plain data, so that it can be saved and resumed."""
+
+    @abstractmethod
+    def start(self, objective: Objective) -> Any:
+        """The state before the first epoch."""
+
+    @abstractmethod
+    def step(self, objective: Objective, state: Any) -> float | None:
+        """One epoch, which changes the parameters and `state`; its loss, or None at the end."""
+
+    def epochs(self, objective: Objective) -> Iterator[float]:
+        state = self.start(objective)
+        while (loss := self.step(objective, state)) is not None:
+            yield loss

@@ -8,7 +8,7 @@ from harness.algorithms.staged import Staged
 from harness.algorithms.torch_optim import TorchOptimizer
 from harness.common.errors import InputError, unknown
 from harness.common.user_code import locate
-from harness.settings.defaults import algorithm_definitions
+from harness.settings.defaults import algorithm_definitions, merged
 
 Definitions = Mapping[str, Mapping[str, Any]]
 
@@ -21,7 +21,8 @@ def definition_of(name: str, definitions: Definitions) -> dict[str, Any]:
     own = dict(definitions.get(name, {}))
     target = own.pop("_target_", name)
     if isinstance(target, str) and target in packaged:
-        return packaged[target] | own
+        # An empty search turns the packaged one off; any other adds to it.
+        return merged(packaged[target], own) if own.get("search") else packaged[target] | own
     if isinstance(target, str) and not {".", ":"} & set(target):
         raise InputError(f"algorithm.{name}._target_: {unknown('algorithm', target, packaged)}")
     return {"_target_": target} | own

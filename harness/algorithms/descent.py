@@ -1,103 +1,125 @@
 """What the line-search algorithms share: each is only a rule for the next direction."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
 from math import isfinite, sqrt
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 import torch
 from pydantic import Field
+from torch import Tensor
 
-from harness.algorithms.base import Algorithm
+from harness.algorithms.base import Stepwise
 from harness.algorithms.line_search import Trial, search
-from harness.objective.objective import Objective
-from harness.objective.program import Scalar
+from harness.objective.protocol import Objective
 
 # The share of the slope that may remain after a step: the second Wolfe constant.
-Curvature = Annotated[float, Field(gt=1e-4, lt=1)]
+SlopeShare = Annotated[float, Field(gt=1e-4, lt=1)]
 
 
-class Direction:
-    """The steepest descent; subclasses bend it with what earlier steps taught."""
+class Line(NamedTuple):
+    """The points `origin + length * direction`."""
 
-    # Whether the vector's own length is the step to try first.
-    is_scaled: ClassVar[bool] = False
+    origin: Tensor
+    direction: Tensor
+    length: Tensor
 
-    def __init__(self, objective: Objective) -> None:
-        self.objective = objective
-        self.vector = torch.empty_like(objective.parameters)
-        self.origin = torch.empty_like(objective.parameters)  # where the latest step began
-
-    def restart(self) -> None:
-        """Forget the past, and point down the gradient."""
-        torch.neg(self.objective.gradient, out=self.vector)
-
-    def turn(self) -> bool:
-        """Find the next direction after a step; False asks for a restart instead."""
-        return False
+    @classmethod
+    def at(cls, parameters: Tensor) -> Self:
+        """A line that has no direction yet."""
+        return cls(parameters.clone(), torch.zeros_like(parameters), parameters.new_zeros(()))
 
 
-class Descent(Algorithm):
+@dataclass(slots=True)
+class DescentState:
+    """`memory` is the direction rule's own tuple of tensors."""
+
+    line: Line
+    memory: Any
+    loss: float
+    precision: float
+    gain: float = 0.0  # by which the latest step lowered the loss
+
+
+class Descent(Stepwise):
     """Searches along one direction an epoch."""
 
     leaves_gradient = True
-    curvature: Curvature = 0.9
+    # Whether a direction's own length is the step to try first.
+    is_scaled: ClassVar[bool] = False
+    curvature: SlopeShare = 0.9
+
+    def new_memory(self, parameters: Tensor) -> Any:
+        """The tensors in which `turn` keeps what earlier steps taught."""
+        return ()
+
+    def restart(self, memory: Any, objective: Objective) -> Tensor:
+        """Forget the past, and return the steepest direction."""
+        return -objective.gradient
 
     @abstractmethod
-    def direction(self, objective: Objective) -> Direction:
-        """A new rule for the directions."""
+    def turn(self, memory: Any, line: Line, parameters: Tensor, gradient: Tensor) -> Tensor:
+        """The direction after a step along `line`. One that is not finite asks for a restart."""
 
-    def epochs(self, objective: Objective) -> Iterator[float]:
-        eps = torch.finfo(objective.parameters.dtype).eps
-        direction = self.direction(objective)
-        line = _Line(objective, direction)
-        loss, gain, steepest = objective.evaluate(), 0.0, True
-        while True:
-            if steepest:
-                direction.restart()
-            start = end = line.begin(loss)
-            if start.slope < 0 and isfinite(start.slope):
-                step = _first_step(direction, start, gain, steepest)
-                end = search(line.probe, start, step, self.curvature, eps)
-            if end.loss < loss:
-                loss, gain = end.loss, loss - end.loss
-                yield loss
-                steepest = not direction.turn()
-            elif steepest:
-                return
-            else:
-                steepest = True
+    def turn_operations(self, parameters: int) -> int:
+        """The leading floating-point operations of `turn`."""
+        return 0
+
+    def start(self, objective: Objective) -> DescentState:
+        parameters = objective.parameters
+        memory, precision = self.new_memory(parameters), torch.finfo(parameters.dtype).eps
+        return DescentState(Line.at(parameters), memory, objective.evaluate(), precision)
+
+    def step(self, objective: Objective, state: DescentState) -> float | None:
+        parameters, gradient, line = objective.parameters, objective.gradient, state.line
+        if state.gain:
+            objective.counts.operations += self.turn_operations(gradient.shape[0])
+            slope = objective.replay(_turn, self, state.memory, line, parameters, gradient)
+            if self._search(objective, state, slope, self.is_scaled):
+                return state.loss
+        line.direction.copy_(self.restart(state.memory, objective))
+        line.origin.copy_(parameters)
+        slope = objective.replay(_slope, line, gradient)
+        return state.loss if self._search(objective, state, slope, is_scaled=False) else None
+
+    def _search(
+        self, objective: Objective, state: DescentState, slope: float, is_scaled: bool
+    ) -> bool:
+        """Move to a lower loss along the line; or stay, and return False."""
+        if not (slope < 0 and isfinite(slope)):
+            return False
+        # Expect to gain as much as last time; at first, move by a distance of one.
+        length = 1.0 if is_scaled else 2 * state.gain / -slope if state.gain else 1 / sqrt(-slope)
+        along = partial(probe, objective, state.line)
+        end = search(along, Trial(0.0, state.loss, slope), length, self.curvature, state.precision)
+        if not end.loss < state.loss:
+            return False
+        state.loss, state.gain = end.loss, state.loss - end.loss
+        return True
 
 
-def _first_step(direction: Direction, start: Trial, gain: float, steepest: bool) -> float:
-    if direction.is_scaled and not steepest:
-        return 1.0
-    # Expect to gain as much as last time; at first, move by a distance of one.
-    return 2 * gain / -start.slope if gain else 1 / sqrt(-start.slope)
+def positive(curvature: Tensor) -> Tensor:
+    """A quasi-Newton update needs s'y > 0; NaN in its place leads to a restart."""
+    return curvature.where(curvature > 0, torch.nan)
 
 
-class _Line:
-    """The objective along the current direction."""
+def probe(objective: Objective, line: Line, length: float) -> Trial:
+    """Move the parameters to a point of the line, and evaluate them."""
+    objective.replay.fill(line.length, length)
+    objective.replay(_move, line, objective.parameters)
+    return Trial(length, objective.evaluate(), objective.replay(_slope, line, objective.gradient))
 
-    def __init__(self, objective: Objective, direction: Direction) -> None:
-        parameters, program = objective.parameters, objective.network.program
-        self._evaluate = objective.evaluate
-        self._step = Scalar(parameters.dtype)
-        self._slope = parameters.new_empty(1, 1)
-        self._mark, self._move, self._measure = program(), program(), program()
-        self._measure.dot(objective.gradient, direction.vector, out=self._slope)
-        self._mark.copy(parameters, out=direction.origin)
-        self._mark.include(self._measure)
-        self._move.emit(torch.mul, direction.vector, self._step.tensor, out=parameters)
-        self._move.emit(torch.add, parameters, direction.origin, out=parameters)
 
-    def begin(self, loss: float) -> Trial:
-        self._mark()
-        return Trial(0.0, loss, self._slope.item())
+def _turn(rule: Descent, memory: Any, line: Line, parameters: Tensor, gradient: Tensor) -> Tensor:
+    line.direction.copy_(rule.turn(memory, line, parameters, gradient))
+    line.origin.copy_(parameters)
+    return _slope(line, gradient)
 
-    def probe(self, step: float) -> Trial:
-        self._step.set(step)
-        self._move()
-        loss = self._evaluate()
-        self._measure()
-        return Trial(step, loss, self._slope.item())
+
+def _move(line: Line, parameters: Tensor) -> None:
+    torch.addcmul(line.origin, line.length, line.direction, out=parameters)
+
+
+def _slope(line: Line, gradient: Tensor) -> Tensor:
+    return gradient @ line.direction

@@ -1,13 +1,14 @@
 """Gradient descent, with the learning rate found by a line search each epoch."""
 
-from harness.algorithms.descent import Curvature, Descent, Direction
-from harness.objective.objective import Objective
+from torch import Tensor
+
+from harness.algorithms.descent import Descent, Line, SlopeShare
 
 
 class GradientDescent(Descent):
     """Always down the gradient."""
 
-    curvature: Curvature = 0.25
+    curvature: SlopeShare = 0.25
 
-    def direction(self, objective: Objective) -> Direction:
-        return Direction(objective)
+    def turn(self, memory: tuple[()], line: Line, parameters: Tensor, gradient: Tensor) -> Tensor:
+        return -gradient

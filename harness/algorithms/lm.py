@@ -4,77 +4,91 @@ The curvature is the Gauss-Newton matrix of whichever loss was asked for, and th
 accepts or rejects each step. A rejected step reuses the matrix. Damping follows Nielsen's rule.
 """
 
-from collections.abc import Iterator
+from dataclasses import dataclass
 
 import torch
 from pydantic import PositiveFloat
 from torch import Tensor
 
-from harness.algorithms.base import Algorithm
+from harness.algorithms.base import Stepwise
 from harness.objective.gauss_newton import prefers_dual
-from harness.objective.objective import Objective
+from harness.objective.protocol import Objective
 
 # Each rejection raises the damping faster than the last, so this many span the floats' range.
 _MOST_REJECTIONS = 40
-_FASTEST_EASING = 1 / 5
+_LEAST_DAMPING_FACTOR = 1 / 5
 
 
-class LevenbergMarquardt(Algorithm):
+@dataclass(slots=True)
+class DampingState:
+    """The damping is a multiple of the largest curvature at the start, or of each diagonal one."""
+
+    loss: float
+    damping: float
+    largest_curvature: float = 0.0
+    is_by_diagonal: bool = False
+
+
+class LevenbergMarquardt(Stepwise):
     """`damping` is the starting value, as a share of the largest curvature."""
 
     leaves_gradient = True
+    patience_range = (10, 30)
     damping: PositiveFloat = 0.1
 
-    def epochs(self, objective: Objective) -> Iterator[float]:
-        eps = torch.finfo(objective.parameters.dtype).eps
-        origin = torch.empty_like(objective.parameters)
-        loss, damping, unit = objective.evaluate(), self.damping, 0.0
-        by_diagonal = False
-        while True:
-            diagonal = objective.update_curvature()
-            origin.copy_(objective.parameters)
-            eased = None
-            if not by_diagonal:
-                squares = objective.network.typical_moves().square()
-                unit = unit or (diagonal * squares).max().item() or 1.0
-                eased = _step(objective, origin, loss, damping, unit / squares)
-            if eased is None:
-                # Marquardt's scaling lets a network's idle weights run away, so it comes second:
-                # for inputs so unlike in size that one damping cannot suit them all.
-                damping, by_diagonal = damping if by_diagonal else self.damping, True
-                eased = _step(objective, origin, loss, damping, diagonal.where(diagonal > 0, 1.0))
-            if eased is None:
-                return
-            loss, damping = objective.evaluate(), max(eased, eps**4)
-            yield loss
+    def start(self, objective: Objective) -> DampingState:
+        return DampingState(objective.evaluate(), self.damping)
+
+    def step(self, objective: Objective, state: DampingState) -> float | None:
+        diagonal = objective.update_curvature()
+        if not state.is_by_diagonal:
+            if _descend(objective, state, _uniform_scales(objective, state, diagonal)):
+                return state.loss
+            # Marquardt's scaling lets a network's idle weights run away, so it comes second: for
+            # inputs so unlike in size that one damping cannot suit them all.
+            state.damping, state.is_by_diagonal = self.damping, True
+        return state.loss if _descend(objective, state, diagonal.where(diagonal > 0, 1.0)) else None
 
     def state_size(self, parameters: int, residuals: int) -> int:
         if prefers_dual(residuals, parameters):
-            return residuals * (4 * parameters + 2 * residuals)
+            return residuals * (5 * parameters + 3 * residuals)
         return 3 * parameters**2
 
 
-def _step(
-    objective: Objective, origin: Tensor, loss: float, damping: float, scales: Tensor
-) -> float | None:
-    """Move to a lower loss and return the next damping; or stay, and return None."""
+def _uniform_scales(objective: Objective, state: DampingState, diagonal: Tensor) -> Tensor:
+    """Levenberg's damping: alike for all parameters, each in its own unit."""
+    squares = objective.typical_moves().square_()
+    if not state.largest_curvature:
+        state.largest_curvature = (diagonal * squares).max().item() or 1.0
+    return squares.reciprocal_().mul_(state.largest_curvature)
+
+
+def _descend(objective: Objective, state: DampingState, scales: Tensor) -> bool:
+    """Move to a lower loss, raising the damping as needed; or stay, and return False."""
+    origin, damping = objective.parameters.clone(), state.damping
     eps = torch.finfo(origin.dtype).eps
     for rejections in range(_MOST_REJECTIONS):
-        if (expected := _try(objective, origin, damping * scales)) is not None:
-            gain = loss - objective.value()
-            if gain > 0:
-                agreement = gain / expected if expected > gain else 1.0
-                return damping * max(_FASTEST_EASING, 1 - (2 * agreement - 1) ** 3)
+        if (predicted := _take_step(objective, damping * scales)) is not None:
+            if (actual := state.loss - objective.value()) > 0:
+                state.damping = max(damping * _damping_factor(actual, predicted), eps**4)
+                state.loss = objective.evaluate()
+                return True
             objective.parameters.copy_(origin)
-            if 0 <= expected <= eps * loss / 4:
+            if 0 <= predicted <= eps * state.loss / 4:
                 break
         damping *= 2 ** (rejections + 1)
-    return None
+    return False
 
 
-def _try(objective: Objective, origin: Tensor, added: Tensor) -> float | None:
-    """Take the step for this damping, and return the gain that the parabola expects of it."""
-    if (step := objective.damped_step(added)) is None:
+def _take_step(objective: Objective, damping: Tensor) -> float | None:
+    """Returns the reduction that the parabola predicts; None if there is no step."""
+    if (step := objective.damped_step(damping)) is None:
         return None
-    torch.sub(origin, step, out=objective.parameters)
-    return torch.dot(step, torch.addcmul(objective.gradient, added, step)).item() / 2
+    objective.parameters.sub_(step)
+    return torch.dot(step, torch.addcmul(objective.gradient, damping, step)).item() / 2
+
+
+def _damping_factor(actual_reduction: float, predicted_reduction: float) -> float:
+    is_short = predicted_reduction > actual_reduction
+    ratio = actual_reduction / predicted_reduction if is_short else 1.0
+    return max(_LEAST_DAMPING_FACTOR, 1 - (2 * ratio - 1) ** 3)

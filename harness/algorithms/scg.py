@@ -4,71 +4,100 @@ It needs no line search: the curvature along the direction comes from a differen
 and a Levenberg-Marquardt term keeps the step within the region where that parabola is trusted.
 """
 
-from collections.abc import Iterator
-from itertools import count
+from dataclasses import dataclass
 from math import inf, isfinite, sqrt
 
 import torch
 from pydantic import PositiveFloat
+from torch import Tensor
 
-from harness.algorithms.base import Algorithm
-from harness.objective.objective import Objective
+from harness.algorithms.base import Stepwise
+from harness.algorithms.descent import Line, probe
+from harness.objective.protocol import Objective
 
 
-class ScaledConjugateGradient(Algorithm):
+@dataclass(slots=True)
+class ScaledState:
+    """`gradient` is that at the line's origin."""
+
+    line: Line
+    gradient: Tensor
+    loss: float
+    damping: float
+    epoch: int = 0
+
+
+class ScaledConjugateGradient(Stepwise):
     """An epoch is one accepted step. `damping` is the starting value of Moller's lambda."""
 
     leaves_gradient = True
     damping: PositiveFloat = 1e-6
 
-    def epochs(self, objective: Objective) -> Iterator[float]:
-        parameters, gradient = objective.parameters, objective.gradient
-        eps = torch.finfo(parameters.dtype).eps
-        loss, damping = objective.evaluate(), self.damping
-        origin, previous, direction = parameters.clone(), gradient.clone(), -gradient
-        steepest = True
-        for epoch in count(1):
-            descent = -torch.dot(previous, direction).item()
-            square = torch.dot(direction, direction).item()
-            gain = expected = 0.0
-            if descent > 0 and 0 < square < inf:
-                # Moller's fixed probe of 1e-4 would drown in float32's rounding.
-                probe = sqrt(eps * (1 + torch.dot(origin, origin).item()) / square)
-                torch.add(origin, direction, alpha=probe, out=parameters)
-                objective.evaluate()
-                bend = (torch.dot(gradient, direction).item() + descent) / (probe * square)
-                bend = bend if isfinite(bend) else 0.0
-                if bend + damping <= 0:
-                    damping = -2 * bend
-                while not gain > 0:
-                    step = descent / ((bend + damping) * square)
-                    expected = step * descent / 2
-                    if not expected > eps * abs(loss):
-                        break
-                    torch.add(origin, direction, alpha=step, out=parameters)
-                    gain = loss - objective.evaluate()
-                    damping = _adapted(damping, bend, gain / expected)
-            if gain > 0:
-                loss -= gain
-                yield loss
-                rise = torch.dot(gradient, gradient - previous).item()
-                steepest = epoch % len(parameters) == 0
-                direction.mul_(0 if steepest else rise / descent).sub_(gradient)
-                origin.copy_(parameters)
-                previous.copy_(gradient)
-            elif steepest:
-                parameters.copy_(origin)
-                return
-            else:
-                steepest, damping = True, self.damping
-                torch.neg(previous, out=direction)
+    def start(self, objective: Objective) -> ScaledState:
+        loss = objective.evaluate()
+        return ScaledState(
+            Line.at(objective.parameters), objective.gradient.clone(), loss, self.damping
+        )
+
+    def step(self, objective: Objective, state: ScaledState) -> float | None:
+        line, vectors = state.line, (objective.parameters, objective.gradient)
+        if state.epoch % state.gradient.shape[0]:
+            if _descend(objective, state, *objective.replay(_turn, line, state.gradient, *vectors)):
+                return state.loss
+            state.damping = self.damping
+        else:
+            line.origin.copy_(objective.parameters)
+            state.gradient.copy_(objective.gradient)
+        torch.neg(state.gradient, out=line.direction)
+        if _descend(objective, state, *_measures(line, state.gradient).tolist()):
+            return state.loss
+        objective.parameters.copy_(line.origin)
+        return None
 
 
-def _adapted(damping: float, bend: float, agreement: float) -> float:
-    """Less damping where the parabola predicted the gain well, and more where it did not."""
-    if agreement >= 0.75:
+def _turn(line: Line, previous: Tensor, parameters: Tensor, gradient: Tensor) -> Tensor:
+    beta = gradient @ (gradient - previous) / -(previous @ line.direction)
+    line.direction.mul_(beta).sub_(gradient)
+    line.origin.copy_(parameters)
+    return _measures(line, previous.copy_(gradient))
+
+
+def _measures(line: Line, gradient: Tensor) -> Tensor:
+    """The slope along the line, and the squared lengths of its direction and its origin."""
+    origin, direction, _ = line
+    return torch.stack([gradient @ direction, direction @ direction, origin @ origin])
+
+
+def _descend(
+    objective: Objective, state: ScaledState, slope: float, square: float, origin_square: float
+) -> bool:
+    """Move to a lower loss along the line, raising the damping as needed; False if none is."""
+    if not (slope < 0 and 0 < square < inf):
+        return False
+    eps = torch.finfo(state.gradient.dtype).eps
+    # Moller's fixed distance of 1e-4 would drown in float32's rounding.
+    nearby = probe(objective, state.line, sqrt(eps * (1 + origin_square) / square))
+    curvature = (nearby.slope - slope) / (nearby.step * square)
+    curvature = curvature if isfinite(curvature) else 0.0
+    if curvature + state.damping <= 0:
+        state.damping = -2 * curvature
+    while True:
+        length = -slope / ((curvature + state.damping) * square)
+        predicted = length * -slope / 2
+        if not predicted > eps * abs(state.loss):
+            return False
+        loss = probe(objective, state.line, length).loss
+        state.damping = _adapted(state.damping, curvature, (state.loss - loss) / predicted)
+        if loss < state.loss:
+            state.loss, state.epoch = loss, state.epoch + 1
+            return True
+
+
+def _adapted(damping: float, curvature: float, ratio: float) -> float:
+    """Less damping where the parabola predicted the reduction well, and more where it did not."""
+    if ratio >= 0.75:
         return max(damping / 4, 1e-300)
-    if agreement >= 0.25:
+    if ratio >= 0.25:
         return damping
     # One wild or non-finite trial should shorten the step a hundredfold at most.
-    return damping + (bend + damping) * (1 - agreement if agreement > -99 else 100)
+    return damping + (curvature + damping) * (1 - ratio if ratio > -99 else 100)

@@ -7,7 +7,6 @@ from pydantic import PositiveFloat, model_validator
 from torch import Tensor
 
 from harness.algorithms.stochastic import Decay, Stochastic
-from harness.objective.program import Program
 
 
 class SGD(Stochastic):
@@ -23,15 +22,15 @@ class SGD(Stochastic):
             raise ValueError("nesterov needs a momentum above 0")
         return self
 
-    def update(self, program: Program, parameters: Tensor, gradient: Tensor) -> None:
+    def new_moments(self, parameters: Tensor) -> Tensor | None:
+        """The velocity."""
+        return torch.zeros_like(parameters) if self.momentum else None
+
+    def move(
+        self, moments: Tensor | None, rate: Tensor, parameters: Tensor, gradient: Tensor
+    ) -> None:
         direction = gradient
-        if self.momentum:
-            direction = velocity = torch.zeros_like(parameters)
-            program.emit(torch.mul, velocity, self.momentum, out=velocity)
-            program.emit(torch.add, velocity, gradient, out=velocity)
-            if self.nesterov:
-                direction = torch.empty_like(parameters)
-                program.emit(torch.mul, velocity, self.momentum, out=direction)
-                program.emit(torch.add, direction, gradient, out=direction)
-        program.emit(torch.mul, direction, self.learning_rate, out=gradient)
-        program.emit(torch.sub, parameters, gradient, out=parameters)
+        if moments is not None:
+            velocity = torch.add(gradient, moments, alpha=self.momentum, out=moments)
+            direction = gradient.add(velocity, alpha=self.momentum) if self.nesterov else velocity
+        parameters.addcmul_(rate, direction, value=-1)

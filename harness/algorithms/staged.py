@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from itertools import islice
-from typing import Annotated
+from typing import Annotated, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveInt
 
 from harness.algorithms.base import Algorithm
-from harness.objective.objective import Objective
+from harness.objective.protocol import Objective
 
 
 class Staged(Algorithm):
@@ -35,6 +35,15 @@ class Staged(Algorithm):
                     for loss in islice(member.epochs(objective), turn):
                         stuck.clear()
                         yield loss
+                    objective.replay.forget()  # or two states of a stage would be held at once
+
+    def patience(self, best_epoch: int) -> int:
+        """Every stage gets a turn at least."""
+        return max(self.period, *(member.patience(best_epoch) for member in self.members.values()))
+
+    def within(self, max_epochs: int | None) -> Self:
+        members = {name: member.within(self.period) for name, member in self.members.items()}
+        return self.model_copy(update={"members": members})
 
     def uses_batches(self) -> bool:
         return any(member.uses_batches() for member in self.members.values())

@@ -1,40 +1,91 @@
 """What the mini-batch algorithms share: each is only a rule for one update."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
-from typing import Annotated
+from dataclasses import dataclass
+from math import cos, inf, pi
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
-import torch
-from pydantic import Field, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 
-from harness.algorithms.base import Algorithm
-from harness.objective.objective import Objective
-from harness.objective.program import Program
+from harness.algorithms.base import Stepwise
+from harness.common.errors import InputError
+from harness.objective.protocol import Objective
 
 Decay = Annotated[float, Field(ge=0, lt=1)]
-# An update passes over its vectors several times, so long ones go a cache's worth at a time.
-_SLICE = 2**15
+_PLATEAU_EPOCHS = 40  # without a new least loss
+_PLATEAU_FACTOR = 0.5
 
 
-class Stochastic(Algorithm):
-    """Updates the parameters after every `batch_size` shuffled rows."""
+class Moments(NamedTuple):
+    """The tensors of an update: the present learning rate, and the rule's own."""
 
-    batch_size: PositiveInt = 32
+    rate: Tensor
+    own: Any
+
+
+@dataclass(slots=True)
+class StochasticState:
+    """The moments, and what the schedule goes by."""
+
+    moments: Moments
+    epoch: int = 0
+    least_loss: float = inf
+    idle_epochs: int = 0
+    plateaus: int = 0
+
+
+class Stochastic(Stepwise):
+    """Updates the parameters after every `batch_size` shuffled rows; None takes them all.
+
+    The rate can fall along a cosine, to zero after `decay_epochs`, or be halved whenever the loss
+    reaches a plateau. `weight_decay` shrinks the parameters apart from the gradient, as in AdamW.
+    """
+
+    batch_size: PositiveInt | None = 32
+    learning_rate: PositiveFloat
+    schedule: Literal["constant", "cosine", "plateau"] = "constant"
+    decay_epochs: PositiveInt | None = None
+    weight_decay: NonNegativeFloat = 0.0
 
     @abstractmethod
-    def update(self, program: Program, parameters: Tensor, gradient: Tensor) -> None:
-        """Allocate state for these parameters, and add one update's steps. May spoil `gradient`."""
+    def new_moments(self, parameters: Tensor) -> Any:
+        """The tensors in which `move` keeps what earlier batches taught."""
 
-    def epochs(self, objective: Objective) -> Iterator[float]:
-        def update_all(program: Program) -> None:
-            vectors = objective.parameters, objective.gradient
-            on_one_core = vectors[0].is_cpu and torch.get_num_threads() == 1
-            size = _SLICE if on_one_core else len(vectors[0])
-            for slices in zip(*(vector.split(size) for vector in vectors), strict=True):
-                self.update(program, *slices)
+    @abstractmethod
+    def move(self, moments: Any, rate: Tensor, parameters: Tensor, gradient: Tensor) -> None:
+        """One update, in place."""
 
-        return objective.minibatch_epochs(self.batch_size, update_all)
+    def update(self, state: Moments, parameters: Tensor, gradient: Tensor) -> None:
+        if self.weight_decay:
+            parameters.mul_(1 - state.rate * self.weight_decay)
+        self.move(state.own, state.rate, parameters, gradient)
+
+    def within(self, max_epochs: int | None) -> Self:
+        if self.schedule != "cosine" or self.decay_epochs is not None:
+            return self
+        if max_epochs is None:
+            raise InputError("schedule=cosine needs decay_epochs or stop.max_epochs")
+        return self.model_copy(update={"decay_epochs": max(1, max_epochs)})
+
+    def start(self, objective: Objective) -> StochasticState:
+        rate = objective.parameters.new_zeros(())
+        return StochasticState(Moments(rate, self.new_moments(objective.parameters)))
+
+    def step(self, objective: Objective, state: StochasticState) -> float:
+        objective.replay.fill(state.moments.rate, self.learning_rate * self._rate_share(state))
+        loss = objective.minibatch_epoch(self.batch_size, self, state.moments)
+        state.epoch += 1
+        state.idle_epochs = 0 if loss < state.least_loss else state.idle_epochs + 1
+        state.least_loss = min(state.least_loss, loss)
+        if state.idle_epochs == _PLATEAU_EPOCHS:
+            state.idle_epochs, state.plateaus = 0, state.plateaus + 1
+        return loss
 
     def uses_batches(self) -> bool:
         return True
+
+    def _rate_share(self, state: StochasticState) -> float:
+        if self.schedule == "cosine" and self.decay_epochs:
+            return (1 + cos(pi * min(1, state.epoch / self.decay_epochs))) / 2
+        return _PLATEAU_FACTOR**state.plateaus if self.schedule == "plateau" else 1.0

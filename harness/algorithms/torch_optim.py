@@ -6,11 +6,12 @@ from typing import Any
 
 import torch
 from pydantic import PositiveInt
+from torch import Tensor
 
 from harness.algorithms.base import Algorithm
 from harness.common.errors import InputError, unknown
-from harness.objective.module import Module
-from harness.objective.objective import Objective
+from harness.objective.autograd.network import AnyModule
+from harness.objective.protocol import Objective
 
 
 class TorchOptimizer(Algorithm):
@@ -49,8 +50,8 @@ class TorchOptimizer(Algorithm):
         return {"lr": [float(f"{usual * factor:.3g}") for factor in (0.3, 1, 3, 10, 30, 100)]}
 
     def epochs(self, objective: Objective) -> Iterator[float]:
-        network = objective.network
-        assert isinstance(network, Module)
+        network = getattr(objective, "network", None)
+        assert isinstance(network, AnyModule)
         optimizer = self.optimizer(list(network.trainable.values()), **self.settings)
 
         # An optimizer may clear the gradients, or give the weights new tensors.
@@ -58,13 +59,14 @@ class TorchOptimizer(Algorithm):
             optimizer.step(*closure)
             network.attach()
 
-        def closure() -> torch.Tensor:
+        def closure() -> Tensor:
             with torch.no_grad():
                 network.attach()
                 return objective.parameters.new_tensor(objective.evaluate())
 
         if self.batch_size is not None:
-            yield from objective.minibatch_epochs(self.batch_size, lambda steps: steps.then(step))
+            while True:
+                yield objective.minibatch_epoch(self.batch_size, self, step)
         elif _needs_closure(optimizer):
             before = torch.full_like(objective.parameters, torch.nan)
             while not torch.equal(before, objective.parameters):
@@ -76,6 +78,10 @@ class TorchOptimizer(Algorithm):
             while True:
                 step()
                 yield objective.evaluate()
+
+    def update(self, state: Callable[[], None], parameters: Tensor, gradient: Tensor) -> None:
+        """The optimizer keeps its own state, so ours is just its step."""
+        state()
 
     def uses_batches(self) -> bool:
         return self.batch_size is not None

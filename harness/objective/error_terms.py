@@ -1,159 +1,136 @@
 """The error terms, each with its first and second derivative by the network's outputs.
 
-An error is bound to buffers of outputs x rows. Its methods add steps to a program, `value` first
-and then one of the other two.
+Outputs and targets are outputs x rows, so that arithmetic runs along the long axis.
 """
 
-from abc import ABC, abstractmethod
-from functools import partial
+from typing import NamedTuple, Protocol
 
 import torch
 from torch import Tensor
 
-from harness.objective.program import Program
+
+class ErrorTerm(Protocol):
+    """A sum over the rows."""
+
+    def terms_per_row(self, targets: Tensor) -> int:
+        """What a mean divides by, beside the rows. Here `targets` are rows x outputs."""
+
+    def value_and_slope(
+        self, outputs: Tensor, targets: Tensor, scale: float
+    ) -> tuple[Tensor, Tensor]:
+        """The sum, and `scale` times its derivative."""
+
+    def curvature(self, outputs: Tensor, targets: Tensor, scale: float) -> Tensor:
+        """`scale` times each row's second derivative, outputs x outputs x rows."""
 
 
-class Error(ABC):
-    """`scale` times a sum over the rows."""
-
-    def __init__(self, outputs: Tensor, targets: Tensor, scale: float) -> None:
-        self.outputs, self.targets, self.scale = outputs, targets, scale
-        self.work = torch.empty_like(outputs)
-
-    @abstractmethod
-    def value(self, program: Program, out: Tensor) -> None:
-        """Write the sum, not yet scaled, to the 1 x 1 `out`."""
-
-    @abstractmethod
-    def slope(self, program: Program) -> Tensor:
-        """The buffer that will hold the derivative, outputs x rows."""
-
-    @abstractmethod
-    def curvature(self, program: Program, out: Tensor) -> None:
-        """Write each row's curvature to the zeroed `out`, outputs x outputs x rows."""
-
-
-def _diagonal(curvature: Tensor) -> Tensor:
-    return curvature.diagonal().T
-
-
-class SquaredError(Error):
+class SquaredError(NamedTuple):
     """The sum of e^2."""
 
-    def value(self, program: Program, out: Tensor) -> None:
-        program.emit(torch.sub, self.outputs, self.targets, out=self.work)
-        program.dot(self.work, self.work, out=out)
+    def terms_per_row(self, targets: Tensor) -> int:
+        return targets.shape[1]
 
-    def slope(self, program: Program) -> Tensor:
-        program.emit(torch.mul, self.work, 2 * self.scale, out=self.work)
-        return self.work
+    def value_and_slope(
+        self, outputs: Tensor, targets: Tensor, scale: float
+    ) -> tuple[Tensor, Tensor]:
+        errors = outputs - targets
+        return _sum_of_products(errors, errors), errors * (2 * scale)
 
-    def curvature(self, program: Program, out: Tensor) -> None:
-        program.emit(torch.add, _diagonal(out), 2 * self.scale, out=_diagonal(out))
+    def curvature(self, outputs: Tensor, targets: Tensor, scale: float) -> Tensor:
+        return _diagonal(torch.full_like(outputs, 2 * scale))
 
 
-class WeightedError(Error):
+class WeightedError(NamedTuple):
     """The sum of w e^2, where w = `offset` + `gains` @ targets is the weight of the row's class."""
 
-    def __init__(
-        self, outputs: Tensor, targets: Tensor, scale: float, gains: Tensor, offset: Tensor
-    ) -> None:
-        super().__init__(outputs, targets, scale)
-        self.gains, self.offset = gains, offset
-        self.weights = torch.empty_like(outputs)
-        self.weighted = torch.empty_like(outputs)
+    gains: Tensor
+    offset: Tensor
 
-    def value(self, program: Program, out: Tensor) -> None:
-        program.matmul(self.gains, self.targets, out=self.weights)
-        program.emit(torch.add, self.weights, self.offset, out=self.weights)
-        program.emit(torch.sub, self.outputs, self.targets, out=self.work)
-        program.emit(torch.mul, self.work, self.weights, out=self.weighted)
-        program.dot(self.work, self.weighted, out=out)
+    def terms_per_row(self, targets: Tensor) -> int:
+        return targets.shape[1]
 
-    def slope(self, program: Program) -> Tensor:
-        program.emit(torch.mul, self.weighted, 2 * self.scale, out=self.weighted)
-        return self.weighted
+    def value_and_slope(
+        self, outputs: Tensor, targets: Tensor, scale: float
+    ) -> tuple[Tensor, Tensor]:
+        errors = outputs - targets
+        weighted = errors * torch.addmm(self.offset, self.gains, targets)
+        return _sum_of_products(errors, weighted), weighted * (2 * scale)
 
-    def curvature(self, program: Program, out: Tensor) -> None:
-        program.emit(torch.mul, self.weights, 2 * self.scale, out=_diagonal(out))
+    def curvature(self, outputs: Tensor, targets: Tensor, scale: float) -> Tensor:
+        return _diagonal(torch.addmm(self.offset, self.gains, targets) * (2 * scale))
 
 
-class MinkowskiError(Error):
+class MinkowskiError(NamedTuple):
     """The sum of |e|^p. Its curvature is that of the parabola which touches it at e."""
 
-    def __init__(
-        self, outputs: Tensor, targets: Tensor, scale: float, power: float, floor: float
-    ) -> None:
-        super().__init__(outputs, targets, scale)
-        self.power, self.floor = power, floor
-        self.powers = torch.empty_like(outputs)
-        self.signed = torch.empty_like(outputs)
+    power: float
+    floor: Tensor  # smaller errors count as this large, since the curvature at zero is infinite
 
-    def value(self, program: Program, out: Tensor) -> None:
-        program.emit(torch.sub, self.outputs, self.targets, out=self.work)
-        program.emit(torch.abs, self.work, out=self.powers)
-        program.emit(torch.pow, self.powers, self.power - 1, out=self.powers)
-        program.emit(torch.sign, self.work, out=self.signed)
-        program.emit(torch.mul, self.signed, self.powers, out=self.signed)
-        program.dot(self.work, self.signed, out=out)
+    def terms_per_row(self, targets: Tensor) -> int:
+        return targets.shape[1]
 
-    def slope(self, program: Program) -> Tensor:
-        program.emit(torch.mul, self.signed, self.power * self.scale, out=self.signed)
-        return self.signed
+    def value_and_slope(
+        self, outputs: Tensor, targets: Tensor, scale: float
+    ) -> tuple[Tensor, Tensor]:
+        errors = outputs - targets
+        signed = errors.sign() * errors.abs() ** (self.power - 1)
+        return _sum_of_products(errors, signed), signed * (self.power * scale)
 
-    def curvature(self, program: Program, out: Tensor) -> None:
-        program.emit(torch.abs, self.work, out=self.powers)
-        program.then(partial(self.powers.clamp_min_, self.floor))
-        program.emit(torch.pow, self.powers, self.power - 2, out=self.powers)
-        program.emit(torch.mul, self.powers, self.power * self.scale, out=_diagonal(out))
+    def curvature(self, outputs: Tensor, targets: Tensor, scale: float) -> Tensor:
+        sizes = (outputs - targets).abs().maximum(self.floor)
+        return _diagonal(sizes ** (self.power - 2) * (self.power * scale))
 
 
-class CrossEntropyError(Error):
+class CrossEntropyError(NamedTuple):
     """Cross-entropy of logits: a softmax for each head of several outputs, else a sigmoid."""
 
-    def __init__(self, outputs: Tensor, targets: Tensor, scale: float, heads: list[slice]) -> None:
-        super().__init__(outputs, targets, scale)
-        self.heads = heads
-        self.terms = torch.empty_like(outputs)
-        self.minus_ones = torch.full_like(outputs, -1)
+    heads: tuple[int, ...]  # each one's number of outputs
 
-    def value(self, program: Program, out: Tensor) -> None:
-        for head in self.heads:
-            logits, targets, work, terms = (
-                each[head] for each in (self.outputs, self.targets, self.work, self.terms)
-            )
-            if len(logits) > 1:
-                program.then(partial(torch.log_softmax, logits, 0, out=work))
-                program.emit(torch.mul, work, targets, out=terms)
-                continue
-            # t z - max(z, 0) - log(1 + exp(-|z|)), which neither overflows nor cancels
-            program.emit(torch.mul, logits, targets, out=terms)
-            program.then(partial(torch.clamp_min, logits, 0, out=work))
-            program.emit(torch.sub, terms, work, out=terms)
-            program.emit(torch.abs, logits, out=work)
-            for operation in (torch.neg, torch.exp, torch.log1p):
-                program.emit(operation, work, out=work)
-            program.emit(torch.sub, terms, work, out=terms)
-        program.dot(self.terms, self.minus_ones, out=out)
+    def terms_per_row(self, targets: Tensor) -> int:
+        return len(self.heads)
 
-    def slope(self, program: Program) -> Tensor:
-        self._probabilities(program)
-        program.emit(torch.sub, self.work, self.targets, out=self.work)
-        program.emit(torch.mul, self.work, self.scale, out=self.work)
-        return self.work
+    def value_and_slope(
+        self, outputs: Tensor, targets: Tensor, scale: float
+    ) -> tuple[Tensor, Tensor]:
+        if len(self.heads) == 1:
+            value, probabilities = _cross_entropy(outputs, targets)
+        else:
+            heads = map(_cross_entropy, outputs.split(self.heads), targets.split(self.heads))
+            values, parts = zip(*heads, strict=True)
+            value, probabilities = torch.stack(values).sum(), torch.cat(parts)
+        return value, (probabilities - targets) * scale
 
-    def curvature(self, program: Program, out: Tensor) -> None:
+    def curvature(self, outputs: Tensor, targets: Tensor, scale: float) -> Tensor:
         """diag(p) - p p' within each head."""
-        self._probabilities(program)
-        program.emit(torch.mul, self.work, -self.scale, out=self.terms)
-        for head in self.heads:
-            program.emit(torch.mul, self.terms[head, None], self.work[head], out=out[head, head])
-        program.emit(torch.sub, _diagonal(out), self.terms, out=_diagonal(out))
+        curvature, start = outputs.new_zeros(len(outputs), *outputs.shape), 0
+        for size in self.heads:
+            head, start = slice(start, start + size), start + size
+            probabilities = _cross_entropy(outputs[head], targets[head])[1]
+            block = curvature[head, head].addcmul_(
+                probabilities[:, None], probabilities, value=-scale
+            )
+            block.diagonal().T.add_(probabilities, alpha=scale)
+        return curvature
 
-    def _probabilities(self, program: Program) -> None:
-        for head in self.heads:
-            work = self.work[head]
-            if len(work) > 1:
-                program.emit(torch.exp, work, out=work)
-            else:
-                program.emit(torch.sigmoid, self.outputs[head], out=work)
+
+def _cross_entropy(logits: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+    """One head's error and probabilities, in forms that neither overflow nor cancel."""
+    if len(logits) == 1:
+        terms = logits.clamp_min(0) - logits * targets + logits.abs().neg().exp().log1p()
+        return terms.sum(), logits.sigmoid()
+    shifted = logits - logits.amax(0)
+    powers = shifted.exp()
+    total = powers.sum(0)
+    return -_sum_of_products(shifted - total.log(), targets), powers * total.reciprocal()
+
+
+def _sum_of_products(a: Tensor, b: Tensor) -> Tensor:
+    if a.is_contiguous() and b.is_contiguous():
+        return a.flatten() @ b.flatten()
+    return (a * b).sum()
+
+
+def _diagonal(values: Tensor) -> Tensor:
+    curvature = values.new_zeros(len(values), *values.shape)
+    curvature.diagonal().T.copy_(values)
+    return curvature

@@ -1,14 +1,14 @@
-"""The damped Gauss-Newton system (J'CJ + diag(d)) v = b, in whichever form is smaller."""
+"""The damped Gauss-Newton system (J'CJ + diag(d)) v = g, in whichever form is smaller."""
 
-from abc import ABC, abstractmethod
+from functools import partial
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from harness.objective.chunks import Batch, Rows, Sweep
-from harness.objective.losses import ErrorTerm
-from harness.objective.network import Network
-from harness.objective.program import Program
+from harness.objective.network import Mode, Network, SecondOrder, curved
+from harness.objective.passes import TableLoss
+from harness.replay import Replayer
 
 
 def prefers_dual(residuals: int, parameters: int) -> bool:
@@ -16,78 +16,78 @@ def prefers_dual(residuals: int, parameters: int) -> bool:
     return 2 * residuals < parameters
 
 
-class GaussNewton(ABC):
-    """The error's curvature at the parameters of the latest `update`."""
-
-    update_operations: int
-    solve_operations: int
-
-    @abstractmethod
-    def update(self) -> Tensor:
-        """Take the curvature at the current parameters, and return its diagonal."""
-
-    @abstractmethod
-    def solve(self, added: Tensor, right: Tensor) -> Tensor | None:
-        """Solve with `added` on the diagonal; None if rounding leaves that singular."""
-
-
-class Primal(GaussNewton):
+class Primal(NamedTuple):
     """Keeps the upper triangle of J'CJ, parameters x parameters, and solves by Cholesky."""
 
-    def __init__(self, network: Network, term: ErrorTerm, rows: Rows) -> None:
-        size = len(network.parameters)
-        self.matrix = network.parameters.new_zeros(size, size)
-        self._diagonal = torch.empty_like(network.parameters)
-        self._sums, self._unpack = network.matrix_sums(self.matrix)
-        sweep = Sweep(network, term, rows, network.chunk_rows(for_matrix=True))
-        self._accumulate = sweep.over_chunks(self._add_chunk)
-        self.update_operations = len(rows.x) * network.matrix_operations_per_row()
-        self.solve_operations = size**3 // 3
+    matrix: Tensor
 
-    def update(self) -> Tensor:
-        for total in self._sums:
-            total.zero_()
-        self._accumulate()
-        self._unpack()
-        return self._diagonal.copy_(self.matrix.diagonal())
+    def update(self, network: SecondOrder, loss: TableLoss, diagonal: Tensor) -> None:
+        curvature = partial(loss.term.curvature, scale=loss.scale)
+        network.gauss_newton(loss.rows, loss.chunk_rows, curvature, out=self.matrix)
+        diagonal.copy_(self.matrix.diagonal())
 
-    def solve(self, added: Tensor, right: Tensor) -> Tensor | None:
-        torch.add(self._diagonal, added, out=self.matrix.diagonal())
+    def solve(self, diagonal: Tensor, added: Tensor, gradient: Tensor, out: Tensor) -> Tensor:
+        torch.add(diagonal, added, out=self.matrix.diagonal())
         lower, failed = torch.linalg.cholesky_ex(self.matrix.T)
-        if failed:
-            return None
         # Faster than cholesky_solve, which copies the factor.
-        half = torch.linalg.solve_triangular(lower, right[:, None], upper=False)
-        return torch.linalg.solve_triangular(lower.T, half, upper=True)[:, 0]
-
-    def _add_chunk(self, batch: Batch, program: Program) -> None:
-        batch.layers.gauss_newton(program, batch.curvature(program), self._sums)
+        half = torch.linalg.solve_triangular(lower, gradient[:, None], upper=False)
+        out.copy_(torch.linalg.solve_triangular(lower.T, half, upper=True)[:, 0])
+        return failed
 
 
-class Dual(GaussNewton):
-    """Keeps J, and solves a residuals x residuals system by Woodbury's identity."""
+class Dual(NamedTuple):
+    """Keeps J and CJ, and solves a residuals x residuals system by Woodbury's identity."""
 
-    def __init__(self, network: Network, term: ErrorTerm, rows: Rows) -> None:
-        self._batch = Sweep(network, term, rows, len(rows.x)).batch
-        self._forward = network.program()
-        self._curvature = self._batch.curvature(self._forward)
-        self._jacobian = self._curved = network.parameters.new_empty(0)
-        residuals, size = rows.y.numel(), len(network.parameters)
-        self.update_operations = 2 * residuals * (network.operations_per_row + size)
-        self.solve_operations = 2 * residuals**2 * size + 2 * residuals**3 // 3
+    jacobian: Tensor
+    curved: Tensor
+
+    def update(self, network: SecondOrder, loss: TableLoss, diagonal: Tensor) -> None:
+        outputs, jacobian = network.outputs_and_jacobian(loss.rows.x)
+        curvature = loss.term.curvature(outputs, loss.rows.y.T, loss.scale)
+        self.jacobian.view_as(jacobian).copy_(jacobian)
+        self.curved.view_as(jacobian).copy_(curved(curvature, jacobian))
+        torch.sum(self.jacobian * self.curved, 0, out=diagonal)
+
+    def solve(self, diagonal: Tensor, added: Tensor, gradient: Tensor, out: Tensor) -> Tensor:
+        inverse = added.reciprocal()
+        spread, plain = self.jacobian * inverse, gradient * inverse
+        small = self.curved @ spread.T
+        small.diagonal().add_(1)
+        weights, failed = torch.linalg.solve_ex(small, self.curved @ plain)
+        torch.addmv(plain, spread.T, weights, alpha=-1, out=out)
+        return failed
+
+
+class GaussNewton:
+    """The error's curvature at the parameters of the latest `update`."""
+
+    def __init__(self, network: Network, loss: TableLoss, replay: Replayer) -> None:
+        residuals, size = loss.rows.y.numel(), len(network.parameters)
+        new = network.parameters.new_zeros
+        self.form: Primal | Dual
+        if prefers_dual(residuals, size):
+            self.form = Dual(new(residuals, size), new(residuals, size))
+            self.update_operations = 2 * residuals * (network.operations_per_row + size)
+            self.solve_operations = 2 * residuals**2 * size + 2 * residuals**3 // 3
+        else:
+            self.form = Primal(new(size, size))
+            self.update_operations = len(loss.rows.x) * network.matrix_operations_per_row()
+            self.solve_operations = size**3 // 3
+        self._diagonal, self._added, self._step = new(size), new(size), new(size)
+        loss = loss._replace(chunk_rows=network.chunk_rows(for_matrix=True))
+        second_order = network.second_order(isinstance(self.form, Dual))
+        recorder = replay if second_order.vectorizes else Replayer()
+        update = recorder.bind(self.form.update, second_order, loss, self._diagonal)
+        self._update = network.in_mode(Mode.PREDICT, update)
+        vectors = self._diagonal, self._added, loss.gradient, self._step
+        self._solve = replay.bind(self.form.solve, *vectors)
 
     def update(self) -> Tensor:
-        self._forward()
-        del self._jacobian, self._curved  # before their successors are allocated
-        jacobian = self._batch.layers.jacobian()
-        self._curved = torch.einsum("jkr,krp->jrp", self._curvature, jacobian).flatten(0, 1)
-        self._jacobian = jacobian.flatten(0, 1)
-        return torch.linalg.vecdot(self._jacobian, self._curved, dim=0)
+        """Take the curvature at the current parameters, and return its diagonal."""
+        self._update()
+        return self._diagonal
 
-    def solve(self, added: Tensor, right: Tensor) -> Tensor | None:
-        spread = self._jacobian / added
-        small = self._curved @ spread.T
-        small.diagonal().add_(1)
-        plain = right / added
-        weights, failed = torch.linalg.solve_ex(small, self._curved @ plain)
-        return None if failed else plain.addmv_(spread.T, weights, alpha=-1)
+    def solve(self, damping: Tensor, penalty: Tensor | float) -> Tensor | None:
+        """With both on the diagonal; None if rounding leaves that singular."""
+        torch.add(damping, penalty, out=self._added)
+        return None if self._solve() else self._step.clone()

@@ -1,8 +1,6 @@
 """From a stated loss and the user's targets to the error term that computes it."""
 
-from collections.abc import Callable
-from functools import partial
-from itertools import accumulate, pairwise
+from itertools import accumulate, pairwise, starmap
 
 import torch
 from torch import Tensor
@@ -11,16 +9,14 @@ from torch.nn.functional import one_hot
 from harness.common.errors import InputError
 from harness.objective.error_terms import (
     CrossEntropyError,
-    Error,
+    ErrorTerm,
     MinkowskiError,
     SquaredError,
     WeightedError,
 )
 from harness.settings.loss import Loss
 
-# Minkowski's curvature is infinite at e = 0; errors below this share of the targets' spread
-# count as that large.
-_MINKOWSKI_FLOOR = 1e-6
+_MINKOWSKI_FLOOR = 1e-6  # as a share of the targets' spread
 
 
 def as_targets(y: Tensor, outputs: int, loss: Loss, like: Tensor) -> Tensor:
@@ -42,40 +38,30 @@ def as_targets(y: Tensor, outputs: int, loss: Loss, like: Tensor) -> Tensor:
     return y.to(like.dtype)
 
 
-class ErrorTerm:
-    """A loss's error term, fitted to the training targets."""
-
-    def __init__(self, loss: Loss, targets: Tensor) -> None:
-        self._name = loss.name
-        self.terms_per_row = targets.shape[1]
-        self.bind: Callable[[Tensor, Tensor, float], Error] = SquaredError
-        if loss.name == "minkowski":
-            spread = float(targets.std(correction=0)) or 1.0
-            self.bind = partial(MinkowskiError, power=loss.p, floor=_MINKOWSKI_FLOOR * spread)
-        elif loss.name == "weighted":
-            gains, offset = _class_weights(targets, _heads(loss, targets), loss.weights)
-            self.bind = partial(WeightedError, gains=gains, offset=offset)
-        elif loss.name == "cross_entropy":
-            heads = _heads(loss, targets)
-            self.terms_per_row = len(heads)
-            self.bind = partial(CrossEntropyError, heads=heads)
-
-    def scale(self, targets: Tensor) -> float:
-        """What the sum over these rows is multiplied by."""
-        if self._name == "sse":
-            return 1.0
-        # Constant targets have no deviation to divide by, and get the mean.
-        if self._name == "nse" and (variance := float(targets.var(0, correction=0).sum())):
-            return 1 / (variance * len(targets))
-        return self.mean_scale(len(targets))
-
-    def mean_scale(self, rows: int) -> float:
-        """The scale that makes a sum over `rows` rows a mean."""
-        return 1 / (rows * self.terms_per_row)
+def error_term_of(loss: Loss, targets: Tensor) -> ErrorTerm:
+    """The loss's error term, fitted to the training targets."""
+    if loss.name == "minkowski":
+        spread = float(targets.std(correction=0)) or 1.0
+        return MinkowskiError(loss.p, targets.new_tensor(_MINKOWSKI_FLOOR * spread))
+    if loss.name == "weighted":
+        return WeightedError(*_class_weights(targets, _heads(loss, targets), loss.weights))
+    if loss.name == "cross_entropy":
+        return CrossEntropyError(_heads(loss, targets))
+    return SquaredError()
 
 
-def _heads(loss: Loss, targets: Tensor) -> list[slice]:
-    """Which outputs belong to which classification target."""
+def scale_of(loss: Loss, term: ErrorTerm, targets: Tensor) -> float:
+    """What the term's sum over these rows is multiplied by."""
+    if loss.name == "sse":
+        return 1.0
+    # Constant targets have no deviation to divide by, and get the mean.
+    if loss.name == "nse" and (variance := float(targets.var(0, correction=0).sum())):
+        return 1 / (variance * len(targets))
+    return 1 / (len(targets) * term.terms_per_row(targets))
+
+
+def _heads(loss: Loss, targets: Tensor) -> tuple[int, ...]:
+    """How many outputs each classification target has."""
     least, most = targets.aminmax()
     if least < 0 or most > 1:
         raise InputError(
@@ -88,16 +74,16 @@ def _heads(loss: Loss, targets: Tensor) -> list[slice]:
         sizes = [outputs] if exclusive else [1] * outputs
     if sum(sizes) != outputs:
         raise InputError(f"loss.heads add up to {sum(sizes)}, but there are {outputs} outputs")
-    return [slice(*ends) for ends in pairwise([0, *accumulate(sizes)])]
+    return tuple(sizes)
 
 
 def _class_weights(
-    targets: Tensor, heads: list[slice], given: list[float] | None
+    targets: Tensor, heads: tuple[int, ...], given: list[float] | None
 ) -> tuple[Tensor, Tensor]:
     """Each output's row weight as an affine function of the row's targets."""
     outputs = targets.shape[1]
     gains, offset = targets.new_zeros(outputs, outputs), targets.new_zeros(outputs, 1)
-    for head in heads:
+    for head in starmap(slice, pairwise([0, *accumulate(heads)])):
         shares = targets[:, head].mean(0)
         binary = len(shares) == 1
         if binary:

@@ -3,11 +3,17 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from enum import Enum, auto
+from typing import Any, Protocol
 
 import torch
 from torch import Tensor
 
-from harness.objective.program import Program
+from harness.objective.chunks import Rows
+
+# Writes the gradient, or with True adds to it, given the error's slope in the outputs.
+Backward = Callable[[Tensor, bool], None]
+# The error's curvature, given outputs and targets.
+Curvature = Callable[[Tensor, Tensor], Tensor]
 
 
 class Mode(Enum):
@@ -18,27 +24,28 @@ class Mode(Enum):
     PREDICT = auto()  # PyTorch's evaluation mode
 
 
-class Pass(ABC):
-    """A network's buffers for a fixed number of rows. Its methods add steps to a program."""
+class Derivatives(Protocol):
+    """A network's part of the recorded passes, as a tuple. Outputs are outputs x rows."""
 
-    inputs: Tensor  # rows x features: write the rows here
-    outputs: Tensor  # outputs x rows
+    def outputs(self, x: Tensor) -> Tensor:
+        """The outputs."""
 
-    @abstractmethod
-    def forward(self, program: Program, mode: Mode, keep_graph: bool = False) -> None:
-        """Compute `outputs`; `keep_graph` if `backward` follows."""
+    def outputs_and_backward(self, x: Tensor) -> tuple[Tensor, Backward]:
+        """The outputs, and the way back from them to the gradient."""
 
-    @abstractmethod
-    def backward(self, program: Program, slope: Tensor) -> None:
-        """Write the network's gradient, given the error's by the outputs. May spoil `slope`."""
 
-    @abstractmethod
-    def gauss_newton(self, program: Program, curvature: Tensor, sums: list[Tensor]) -> None:
-        """Add these rows' J'CJ to `sums`, with C = `curvature`, outputs x outputs x rows."""
+class SecondOrder(Protocol):
+    """What Levenberg-Marquardt needs besides, as a tuple. J is the outputs' Jacobian."""
 
-    @abstractmethod
-    def jacobian(self) -> Tensor:
-        """The outputs' derivative by the parameters, outputs x rows x parameters."""
+    @property
+    def vectorizes(self) -> bool:
+        """Whether it takes many rows at once. A call for each row is too long to record."""
+
+    def outputs_and_jacobian(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        """The outputs, and J as outputs x rows x parameters."""
+
+    def gauss_newton(self, rows: Rows, chunk_rows: int, curvature: Curvature, out: Tensor) -> None:
+        """Write at least the upper triangle of J'CJ, summed over the rows."""
 
 
 class Network(ABC):
@@ -47,27 +54,19 @@ class Network(ABC):
     kind: str
     parameters: Tensor
     gradient: Tensor
+    derivatives: Derivatives
     output_count: int
     operations_per_row: int  # of a forward pass
-    use_numpy = False
     normalizes_batches = False
     self_updating: str | None = None  # a buffer that only training on batches keeps up
 
-    def program(self) -> Program:
-        """An empty program on this network's kernels."""
-        return Program(self.use_numpy)
-
     @abstractmethod
-    def new_pass(self, rows: int) -> Pass:
-        """Allocate the buffers for `rows` rows."""
+    def second_order(self, is_dual: bool) -> SecondOrder:
+        """Set up the Jacobian if the system `is_dual`, and otherwise the Gauss-Newton matrix."""
 
     @abstractmethod
     def chunk_rows(self, for_matrix: bool) -> int:
-        """How many rows to take at a time, for a gradient or for the Gauss-Newton matrix."""
-
-    @abstractmethod
-    def matrix_sums(self, matrix: Tensor) -> tuple[list[Tensor], Callable[[], None]]:
-        """The buffers that passes add their J'CJ to, and a call that turns them into `matrix`."""
+        """How many rows to take at a time, whatever the algorithm, or for the matrix."""
 
     @abstractmethod
     def matrix_operations_per_row(self) -> int:
@@ -77,8 +76,9 @@ class Network(ABC):
     def release(self) -> None:
         """Leave the module with the flat vector's weights, and otherwise as it was."""
 
-    def prepare_jacobian(self) -> None:  # noqa: B027
-        """Do what all the passes' `jacobian` and `gauss_newton` share at these weights."""
+    def in_mode(self, mode: Mode, call: Callable[..., Any]) -> Callable[..., Any]:
+        """`call`, made with the layers in `mode`."""
+        return call
 
     def state(self) -> list[Tensor]:
         """Everything that training changes."""
@@ -88,6 +88,14 @@ class Network(ABC):
         """How far each parameter can be expected to move; a network's weights share one unit."""
         return torch.ones_like(self.parameters)
 
-    def room(self) -> int:
-        """By how much to enlarge chunks: a GPU wants few large calls, a CPU its cache."""
-        return 1 if self.parameters.is_cpu else 256
+
+def curved(curvature: Tensor, jacobian: Tensor) -> Tensor:
+    """CJ, row by row."""
+    if len(curvature) == 1:
+        return curvature[0, :, :, None] * jacobian
+    return torch.einsum("jkr,krp->jrp", curvature, jacobian)
+
+
+def room_on(device: torch.device) -> int:
+    """By how much to enlarge chunks: a GPU wants few large calls, and each core has its cache."""
+    return torch.get_num_threads() if device.type == "cpu" else 1024

@@ -39,7 +39,9 @@ class Run:
     baseline_epr: float = nan  # of predicting the training mean or commonest class
     tuned: str = ""  # the settings that the search chose, as name=value pairs
     tuning_seconds: float = 0.0
+    recording_seconds: float = 0.0  # of compiling and recording, which no other time includes
     objective: str = ""  # closed_form or autograd
+    eager_reason: str = ""  # why the network could not be replayed
     hardware: str = ""
     node: str = ""  # on a cluster
     message: str = ""  # why it failed or was skipped

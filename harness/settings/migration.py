@@ -34,6 +34,10 @@ def _from_format_1(settings: dict[str, Any]) -> None:
     ratio = {"epr": 0.95, "atp": 0.04, "urv": 0.01}  # used only if `standardize` is changed
     defaults = {"ratio": ratio, "paper": deepcopy(FORMAT_1_WEIGHTS)}
     settings["decision"] |= {"default_weights": defaults, "tolerance": 0.1}
+    settings["engine"] = "auto"
+    for name in {"adam", *settings["algorithm"]}:
+        if settings["algorithm"].get(name, {}).get("_target_", name) == "adam":
+            settings["algorithm"].setdefault(name, {})["schedule"] = "constant"
 
 
 _STEPS = (_from_format_1,)

@@ -1,6 +1,6 @@
-"""When to stop, and why a training did. Imports no torch."""
+"""The `stop` settings."""
 
-from enum import StrEnum
+from typing import Literal
 
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
@@ -18,24 +18,9 @@ class Stop(Schema):
     min_step: NonNegativeFloat | None = None  # an epoch moved the parameters at most this far
     min_improvement: NonNegativeFloat | None = None  # an epoch changed the loss by at most this
     # Epochs since the best selection error; without selection rows, since the best loss.
-    patience: PositiveInt | None = None
+    # `auto` suits it to the algorithm, and to how long the training has been improving.
+    patience: PositiveInt | Literal["auto"] | None = None
 
     def needs_exact_loss(self) -> bool:
         """Whether a mean over an epoch's batches is not enough to judge by."""
         return self.loss_goal is not None or self.min_improvement is not None
-
-
-class StopReason(StrEnum):
-    """The criterion that was met, or how training ended by itself."""
-
-    LOSS_GOAL = "loss_goal"
-    SELECTION_GOAL = "selection_goal"
-    MIN_GRADIENT = "min_gradient"
-    MIN_STEP = "min_step"
-    MIN_IMPROVEMENT = "min_improvement"
-    PATIENCE = "patience"
-    MAX_EPOCHS = "max_epochs"
-    MAX_SECONDS = "max_seconds"
-    CONVERGED = "converged"  # at a minimum, as nearly as the dtype can tell
-    STALLED = "stalled"  # no step lowers the loss, although the gradient is not small
-    DIVERGED = "diverged"  # the loss exploded; the weights are the best finite ones

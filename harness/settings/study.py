@@ -58,6 +58,7 @@ class Settings(Schema):
     dtype: Literal["float32", "float64"]
     tf32: bool
     objective: Literal["auto", "autograd"]
+    engine: Literal["auto", "replay", "eager"]
     decision: DecisionSettings
     cluster: Annotated[Local | Slurm, Field(discriminator="name")]
 

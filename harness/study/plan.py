@@ -58,8 +58,11 @@ class Plan:
         split, encoder = _fitted(settings, table, 0)
         widths = encoder.widths
         check_size(settings, *widths)
-        # One algorithm that needs autograd puts all on it, so that their times compare.
+        # One algorithm that needs autograd puts all on it, and eager, so that their times compare.
         autograd = any(algorithm.needs_autograd() for algorithm in algorithms.values())
+        is_eager = settings.engine == "eager" or (
+            settings.engine == "auto" and settings.device != "cpu"
+        )
         recipe = Recipe(
             model=settings.model,
             loss=settings.loss.model_copy(update={"heads": list(encoder.heads) or None}),
@@ -69,6 +72,7 @@ class Plan:
             tuning=settings.tuning,
             measures=settings.measures,
             objective="autograd" if autograd else settings.objective,
+            engine="eager" if autograd or is_eager else "replay",
             dtype=settings.dtype,
             tf32=settings.tf32,
             threads=settings.threads,

@@ -53,6 +53,8 @@ class Progress:
         """Count a run, and tell at once if it went wrong."""
         if run.message:
             self.say(f"{run.algorithm} {run.status.value}: {run.message}")
+        if run.eager_reason:
+            self.say(f"The network trains at PyTorch's usual speed, because {run.eager_reason}.")
         self._bar.advance(self._task)
         task, logging = self._bar.tasks[0], self._bar.disable
         if task.finished or monotonic() - self._drawn > (_LOG_SECONDS if logging else 0.2):

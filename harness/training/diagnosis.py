@@ -4,8 +4,8 @@ from math import sqrt
 
 import torch
 
-from harness.objective.objective import Objective
-from harness.settings.stop import StopReason
+from harness.objective.protocol import Objective
+from harness.training.stopping import StopReason
 
 # Converged runs on NIST's problems and on networks end within this factor of the estimate.
 _SLACK = 100

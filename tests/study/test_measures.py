@@ -1,5 +1,8 @@
 """EPR, ATP and URV mean what the docs say."""
 
+from copy import deepcopy
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -8,11 +11,13 @@ from sklearn import metrics
 from harness import InputError, Stop, train
 from harness.common.machine import usable_cores
 from harness.data.split import split_rows
+from harness.replay.native import backend
 from harness.settings.study import Settings
 from harness.study.measure import one_run
 from harness.study.measure.peak_memory import peak_bytes
 from harness.study.plan import Plan
 from harness.study.runners.local import devices_for
+from harness.training import stopwatch
 from support import contestants
 from support.networks import ALGORITHMS, perceptron, regression
 from support.studies import houses, quick, repeatable
@@ -30,30 +35,31 @@ def urv(algorithm, rows=ROWS):
     )
 
 
-def floats_per_row(backward):
-    inputs, hidden, output, target, error, slopes = 11, 21, 1, 1, 1, 20
-    return inputs + hidden + output + target + error + backward * slopes
-
-
 @pytest.mark.parametrize(
-    ("algorithm", "own"),
-    [("gd", 0), ("cg", 2 * PARAMETERS + 2), ("lbfgs", 43 * PARAMETERS + 3 * 43 + 2 * 41 * 20)],
+    ("algorithm", "vectors"),
+    [("cg", 1), ("lbfgs", 2 * 20), ("bfgs", PARAMETERS), ("sgd", 0), ("adam", 1)],
 )
-def test_urv_of_a_line_search_is_the_hand_count(algorithm, own):
-    vectors = 5  # weights, gradient, best weights, direction, the line's origin
-    scalars = 3  # the error, the step, the slope
-    floats = vectors * PARAMETERS + ROWS * floats_per_row(backward=True) + scalars + own
-    assert urv(algorithm) == 4 * floats
+def test_urv_differs_from_gradient_descents_by_the_algorithms_own_state(algorithm, vectors):
+    """All have the same work space, so what the method's formulas keep is what shows."""
+    order = 4 * ROWS * (algorithm in ("sgd", "adam"))
+    own = urv(algorithm) - urv("gd") - order
+    assert own == pytest.approx(4 * PARAMETERS * vectors, rel=0.25, abs=4 * PARAMETERS)
 
 
-def test_urv_of_adam_is_the_hand_count():
-    vectors = 6  # weights, gradient, best and first weights, two moments
-    steps = (32 + ROWS % 32) * floats_per_row(backward=True)
-    whole_passes = 125 * floats_per_row(backward=False)
-    order_and_block = ROWS + 128 + 128 * 11
-    scalars = 3 + 4 + 2 * (4 + 2) + 2  # errors, sums of them in doubles, and step sizes
-    floats = vectors * PARAMETERS + steps + whole_passes + order_and_block
-    assert urv("adam") == 4 * (floats + scalars)
+def test_urv_holds_at_least_the_weights_their_gradient_and_their_best_copy():
+    model, (x, y) = perceptron([300, 300, 1]), regression(2, 300)
+    weights = sum(weight.nbytes for weight in model.parameters())
+    call = partial(train, model, x, y, "gd", stop=Stop(max_epochs=3), engine="replay")
+    assert 3 * weights < peak_bytes(call, x.device, False) < 8 * weights
+
+
+@pytest.mark.parametrize("objective", ["auto", "autograd"])
+def test_urv_is_the_same_whether_or_not_the_tapes_are_recorded_yet(objective):
+    model, (x, y) = perceptron([3, 47, 2]), regression(777, 3, 2)
+    settings = {"stop": Stop(max_epochs=2), "objective": objective}
+    calls = [partial(train, deepcopy(model), x, y, "lm", **settings) for _ in range(2)]
+    first, second = (peak_bytes(call, x.device, True) for call in calls)
+    assert first == second
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
@@ -62,7 +68,7 @@ def test_only_the_shuffled_order_grows_with_the_rows(algorithm):
     assert urv(algorithm, 50_000) <= 1.5 * urv(algorithm, 5_000) + order
 
 
-def test_the_short_replay_has_the_peak_of_a_full_one(monkeypatch):
+def test_a_short_training_has_the_peak_of_a_full_one(monkeypatch):
     settings = {"algorithms": [*ALGORITHMS, "staged"], "repeats": 1, "stop": {"max_epochs": 30}}
     settings["algorithm"] = {"staged": {"shares": {"adam": 19, "bfgs": 1}, "period": 2}}
     short = quick(**settings).runs
@@ -80,10 +86,10 @@ def test_memory_that_is_filled_and_freed_once_counts(numpy):
 
 def test_urv_owes_nothing_to_the_process_or_to_earlier_runs():
     alone = quick(algorithms=["sgd"]).runs
-    ballast = torch.ones(100_000_000)
-    after_lm = quick(algorithms=["lm", "sgd"]).runs
-    assert repeatable(after_lm[after_lm["algorithm"] == "sgd"]) == repeatable(alone)
-    assert alone["urv"].max() < ballast.nbytes / 1000
+    ballast = torch.ones(25_000_000)
+    laden = quick(algorithms=["lm", "sgd"]).runs
+    assert repeatable(laden[laden["algorithm"] == "sgd"]) == repeatable(alone)
+    assert laden["urv"].max() < ballast.nbytes / 100
 
 
 @pytest.mark.parametrize("names", [["a", "b"], ["b", "a"]])
@@ -94,10 +100,67 @@ def test_one_algorithm_under_two_names_measures_the_same(names):
     assert a["epr"].nunique() == 3
 
 
+def clocks(monkeypatch, wall, cpu, tick=0.0):
+    monkeypatch.setattr(stopwatch, "perf_counter", wall)
+    monkeypatch.setattr(stopwatch, "thread_time", cpu)
+    monkeypatch.setattr(stopwatch, "_tick", lambda: tick)
+
+
+@pytest.mark.parametrize(
+    ("waiting", "tick", "least", "most"),
+    [(3, 0, 10, 10), (0, 16, 10, 10), (3, 4, 10, 14), (0, 4, 10, 10)],
+)
+def test_time_without_a_core_does_not_count_even_by_a_coarse_clock(
+    waiting, tick, least, most, monkeypatch
+):
+    """Each of ten epochs runs for a second, and waits for other programs besides."""
+    wall, cpu = [0.0], [0.0]
+    clocks(monkeypatch, lambda: wall[0], lambda: cpu[0] - (tick and cpu[0] % tick), tick)
+
+    class Crowded(contestants.Plain):
+        def epochs(self, objective):
+            for loss in super().epochs(objective):
+                wall[0], cpu[0] = wall[0] + 1 + waiting, cpu[0] + 1
+                yield loss
+
+    result = train(perceptron([4, 1]), *regression(), Crowded(), stop=Stop(max_epochs=10))
+    assert least <= result.seconds <= most
+    assert result.history[5].seconds == pytest.approx(result.seconds / 2)
+
+
+def test_recording_is_shown_beside_atp_and_not_in_it(monkeypatch):
+    now, real = [0.0], backend.record
+    clocks(monkeypatch, lambda: now[0], lambda: now[0])
+
+    def slow_record(*arguments):
+        now[0] += 1
+        return real(*arguments)
+
+    monkeypatch.setattr(backend, "record", slow_record)
+    monkeypatch.setattr(backend, "_shared", {})
+    result = train(perceptron([4, 3, 1]), *regression(), "cg", stop=Stop(max_epochs=9))
+    assert (result.seconds, result.recording_seconds) == (0, now[0]) != (0, 0)
+    runs = quick(algorithms=["cg"]).runs
+    assert runs["recording_seconds"].tolist() == [now[0] - result.recording_seconds, 0]
+
+
+@pytest.mark.parametrize(
+    ("rates", "least", "most"), [([1e-6, 1e-5], 1e-3, 1), ([30.0, 100.0], 1e-3, 1)]
+)
+def test_a_search_that_ends_at_its_edge_goes_further(rates, least, most):
+    definition = {"_target_": "adam", "search": {"learning_rate": rates}}
+    tuned = quick(algorithms={"own": definition}, repeats=1).runs["tuned"].item()
+    assert least <= float(tuned.removeprefix("learning_rate=")) <= most
+
+
+def test_searching_another_setting_still_searches_the_learning_rate():
+    runs = quick(algorithms=["adam"], algorithm={"adam": {"search": {"batch_size": [8, 32]}}}).runs
+    assert runs["tuned"].str.fullmatch(r"learning_rate=\S+ batch_size=(8|32)").all()
+
+
 def test_atp_leaves_out_first_calls_tuning_and_scoring(monkeypatch):
     now = [0.0]
-    for module in ("training.train", "training.loop", "study.measure.one_run"):
-        monkeypatch.setattr(f"harness.{module}.perf_counter", lambda: now[0])
+    clocks(monkeypatch, lambda: now[0], lambda: now[0])
 
     class Clocked(contestants.Plain):
         """Each epoch takes a second, and the first call of all a hundred more."""

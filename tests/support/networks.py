@@ -6,7 +6,10 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from harness.objective.objective import Objective
+from harness.objective.chunks import Rows
+from harness.objective.table import TableObjective
+from harness.replay import Replayer
+from harness.replay.native.backend import Native
 from harness.settings.defaults import algorithm_definitions
 from harness.settings.loss import Loss, Regularization
 from harness.training.train import network_of
@@ -64,9 +67,10 @@ def plain_loss(model, x, y, name="mse", regularization="none", weight=0.01):
 def objective_of(model, x, y, loss="mse", regularization="none", autograd=False):
     """The objective, and where each of its parameters stands in the module's own order."""
     numbered = nn.utils.parameters_to_vector(model.parameters()).detach().clone()
+    replay = Replayer(Native())
     with torch.no_grad():
-        network = network_of(model, x, autograd)
+        network = network_of(model, x, autograd, replay)
     order = torch.empty(len(numbered), dtype=torch.long)
     order[network.parameters.argsort()] = numbered.argsort()
     penalty = Regularization(name=regularization, weight=0.01)
-    return Objective(network, x, y, Loss.checked(loss), penalty), order
+    return TableObjective(network, Rows(x, y), Loss.checked(loss), penalty, replay), order

@@ -8,11 +8,16 @@ from torch import nn
 from torch.nn import functional
 from torch.testing import assert_close
 
-from harness import Algorithm, InputError, Loss, Regularization, Stop, train
-from harness.objective.objective import Objective
+from harness import Algorithm, InputError, Stop, train
 from harness.settings.loss import LOSSES
-from harness.training.train import network_of
-from support.networks import ALGORITHMS, classification, perceptron, plain_loss, regression
+from support.networks import (
+    ALGORITHMS,
+    classification,
+    objective_of,
+    perceptron,
+    plain_loss,
+    regression,
+)
 
 
 class Residual(nn.Module):
@@ -135,13 +140,11 @@ def test_lm_differentiates_through_the_batch_statistics(tracks):
     (x, y), reference = regression(), deepcopy(model)
     rows = [torch.autograd.grad(reference(x)[row, 0], reference.parameters()) for row in range(120)]
     jacobian = torch.stack([nn.utils.parameters_to_vector(row) for row in rows])
+    objective, _ = objective_of(model, x, y, "sse", autograd=True)
     with torch.no_grad():
-        objective = Objective(
-            network_of(model, x, True), x, y, Loss(name="sse"), Regularization(name="none")
-        )
         objective.evaluate()
         objective.update_curvature()
-    assert_close(objective.gauss_newton.matrix, 2 * jacobian.T @ jacobian)
+    assert_close(objective.gauss_newton.form.matrix.triu(), (2 * jacobian.T @ jacobian).triu())
 
 
 def test_watching_the_gradient_leaves_batch_norm_alone():
@@ -281,29 +284,27 @@ def test_no_tensor_lands_on_the_default_device(algorithm, objective):
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
-def test_the_closed_form_on_torch_kernels_alone_as_on_a_gpu(algorithm, monkeypatch):
-    from harness.objective.program import Program
-    from harness.objective.stack import Stack
-
+def test_the_closed_form_gives_the_same_replayed_and_eager_as_on_a_gpu(algorithm):
     for loss in LOSSES:
         model, (x, y) = perceptron([4, 5, 4, 3]), classification(150)
         settings = {"loss": loss, "stop": Stop(max_epochs=3), "seed": 0}
-        expected = train(deepcopy(model), x, y, algorithm, **settings).loss
-        with monkeypatch.context() as patch, torch.device("meta"):
-            patch.setattr(Stack, "program", lambda _: Program(use_numpy=False))
-            assert train(model, x, y, algorithm, **settings).loss == pytest.approx(
-                expected, rel=1e-6
-            )
+        with torch.device("meta"):
+            replayed = train(deepcopy(model), x, y, algorithm, engine="replay", **settings)
+        expected = train(model, x, y, algorithm, engine="eager", **settings).loss
+        assert (replayed.eager_reason, replayed.loss) == (None, pytest.approx(expected, rel=1e-6))
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 @pytest.mark.parametrize("objective", ["auto", "autograd"])
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
-def test_cuda_follows_the_cpu(algorithm, objective):
+@pytest.mark.parametrize("engine", ["eager", "replay"])
+def test_cuda_follows_the_cpu(algorithm, objective, engine):
     for loss in LOSSES:
         model, (x, y) = perceptron([4, 5, 4, 3]), classification(150)
         settings = {"loss": loss, "stop": Stop(max_epochs=3), "seed": 0, "objective": objective}
-        on_gpu = train(deepcopy(model).cuda(), x.cuda(), y.cuda(), algorithm, **settings)
+        on_gpu = train(
+            deepcopy(model).cuda(), x.cuda(), y.cuda(), algorithm, engine=engine, **settings
+        )
         assert on_gpu.loss == pytest.approx(
             train(model, x, y, algorithm, **settings).loss, rel=1e-6
         )

@@ -7,6 +7,7 @@ import torch
 from torch import nn
 
 from harness import Algorithm, InputError, Stop, train
+from harness.algorithms.descent import Descent
 from support.networks import ALGORITHMS, classification, perceptron, plain_loss, regression
 
 FULL_BATCH = [name for name in ALGORITHMS if name not in ("sgd", "adam")]
@@ -137,16 +138,9 @@ def test_a_false_gradient_is_a_stall_and_not_convergence(algorithm):
 
 
 def test_a_failed_search_restarts_along_the_gradient():
-    from harness.algorithms.descent import Descent, Direction
-
-    class Uphill(Direction):
-        def turn(self):
-            self.vector.copy_(self.objective.gradient)
-            return True
-
     class Misguided(Descent):
-        def direction(self, objective):
-            return Uphill(objective)
+        def turn(self, memory, line, parameters, gradient):
+            return gradient
 
     result = train(perceptron([4, 6, 1]), *regression(), Misguided(), stop=Stop(max_epochs=20))
     assert result.epochs == 20
@@ -196,3 +190,37 @@ def test_rprop_neither_rests_nor_overshoots_its_way_to_a_false_stop():
         nn.init.zeros_(model.weight)
         train(model, x, slope * x, "rprop", stop=Stop(min_step=1e-9, max_epochs=200))
         assert model.weight.item() == pytest.approx(slope, abs=2e-6)
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_by_default_a_noisy_table_is_left_soon_after_its_best_epoch(algorithm):
+    x, y = regression(200)
+    y = y + torch.randn_like(y)
+    result = train(
+        perceptron([4, 20, 1]), x[:100], y[:100], algorithm, selection=(x[100:], y[100:])
+    )
+    assert result.stop_reason == "patience"
+    most = 30 if algorithm == "lm" else 30 + result.best_epoch
+    assert 10 <= result.epochs - result.best_epoch <= most
+
+
+def test_patience_grows_with_the_time_that_progress_has_taken():
+    def waited(improving):
+        weights = [1 / (2 + epoch) for epoch in range(improving)] + [1.0] * 999
+        result, _ = scripted(weights, Stop(patience="auto"), selection=True)
+        return result.epochs - result.best_epoch
+
+    assert waited(2) < waited(100) < waited(300) < 300
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("algorithm", FULL_BATCH)
+def test_separable_classes_end_normally(algorithm, seed):
+    torch.manual_seed(seed)
+    x = torch.randn(80, 2)
+    x[:, 0] += 2 * x[:, 0].sign()
+    y = (x[:, :1] > 0).float()
+    model = perceptron([2, 20, 1], dtype=torch.float32)
+    result = train(model, x, y, algorithm, loss="cross_entropy", selection=(x, y))
+    assert result.stop_reason in ("converged", "patience", "max_epochs")
+    assert result.loss < 1e-4

@@ -45,6 +45,7 @@ class Recipe:
     tuning: TuningSettings
     measures: dict[str, Any]
     objective: Literal["auto", "autograd"]
+    engine: Literal["replay", "eager"]
     dtype: str
     tf32: bool
     threads: int

@@ -1,11 +1,12 @@
-"""One run: tune, warm up, train against the clock, score, and replay for memory."""
+"""One run: tune, warm up, train against the clock, score, and train again for memory."""
 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
-from time import perf_counter, process_time
+from functools import cache, partial
+from importlib.metadata import version
+from time import process_time
 from typing import Any
 
 import numpy as np
@@ -18,15 +19,19 @@ from harness.common.machine import processor_name
 from harness.common.user_code import locate
 from harness.model.outputs import outputs_of, weights_of
 from harness.records.run import Outcome, Run, Status
+from harness.replay.overhead import observed_by
 from harness.settings.defaults import merged
-from harness.settings.stop import Stop, StopReason
-from harness.study.measure.job import Job
+from harness.settings.stop import Stop
+from harness.study.measure.job import Job, Recipe
 from harness.study.measure.peak_memory import peak_bytes
 from harness.study.measure.trainer import Trainer
 from harness.study.measure.tuning import tune
 from harness.training.capacity import TooLargeError
 from harness.training.loop import Training
 from harness.training.precision import full_precision
+from harness.training.seeding import seeded
+from harness.training.stopping import StopReason
+from harness.training.stopwatch import Stopwatch
 
 # Our algorithms have allocated all they ever will by the end of the second epoch.
 _STEADY_EPOCHS = 2
@@ -34,12 +39,17 @@ _WARM_UP_ROWS = 4096
 _HISTORY_POINTS = 64
 
 
-def hardware_name(device: str, threads: int) -> str:
+def hardware_name(device: str, recipe: Recipe) -> str:
     """What a run's time depends on besides the run. Times that differ in it do not compare."""
-    parts = [processor_name(), f"{threads} thread{'s' * (threads > 1)}"]
+    parts = [processor_name(), f"{recipe.threads} thread{'s' * (recipe.threads > 1)}"]
     if device != "cpu":
         parts.insert(0, torch.cuda.get_device_name(device))
-    return ", ".join([*parts, f"torch {torch.__version__}", f"numpy {np.__version__}"])
+    return ", ".join([*parts, recipe.engine, *_library_versions()])
+
+
+@cache
+def _library_versions() -> list[str]:
+    return [f"{name} {version(name)}" for name in ("torch", "numpy", "scipy", "numba")]
 
 
 def blank_run(job: Job, device: str, status: Status, message: str = "") -> Run:
@@ -48,7 +58,7 @@ def blank_run(job: Job, device: str, status: Status, message: str = "") -> Run:
         job.algorithm,
         job.problem.repeat,
         status,
-        hardware=hardware_name(device, job.recipe.threads),
+        hardware=hardware_name(device, job.recipe),
         node=os.environ.get("SLURMD_NODENAME", ""),
         message=" ".join(message.split())[:500],
     )
@@ -57,8 +67,10 @@ def blank_run(job: Job, device: str, status: Status, message: str = "") -> Run:
 def measure(job: Job, device: str) -> Outcome:
     """Do the job. Whatever goes wrong in it is its outcome, and costs no other run."""
     try:
-        with _threads(job.recipe.threads):
-            return _measure(job, device)
+        stopwatch = Stopwatch(device == "cpu")
+        alone = seeded(job.problem.seed, torch.device(device))
+        with alone, _threads(job.recipe.threads), observed_by(stopwatch.paused):
+            return _measure(job, device, stopwatch)
     except TooLargeError as error:
         return Outcome.untrained(blank_run(job, device, Status.SKIPPED, str(error)))
     except (Exception, SystemExit) as error:
@@ -66,20 +78,20 @@ def measure(job: Job, device: str) -> Outcome:
         return Outcome.untrained(blank_run(job, device, Status.FAILED, message))
 
 
-def _measure(job: Job, device: str) -> Outcome:
+def _measure(job: Job, device: str, stopwatch: Stopwatch) -> Outcome:
     name, problem, recipe = job
     trainer = Trainer(problem, recipe, torch.device(device))
     _warm_up(trainer, build(name, recipe.definitions))
-    started = perf_counter()
+    started = stopwatch.read()[1]
     tuned = tune(name, trainer)
-    tuning_seconds = perf_counter() - started if tuned else 0.0
+    tuning_seconds = stopwatch.read()[1] - started if tuned else 0.0
     algorithm = build(name, merged(recipe.definitions, tuned))
 
     network = trainer.network()
     with trainer.isolated():
         started = process_time()
         training = trainer.train(network, algorithm, recipe.stop)
-        cpu_seconds = process_time() - started
+        cpu_seconds = max(0.0, process_time() - started - training.recording_seconds)
 
     test_x, test_y = trainer.test
     targets = test_y.cpu().numpy()
@@ -97,7 +109,7 @@ def _measure(job: Job, device: str) -> Outcome:
         epochs=training.epochs,
         epr=epr,
         atp=training.seconds,
-        urv=_replayed_peak(trainer, algorithm, training),
+        urv=_peak_memory(trainer, algorithm, training),
         cpu_seconds=cpu_seconds,
         evaluations=training.evaluations,
         operations=training.operations,
@@ -107,7 +119,9 @@ def _measure(job: Job, device: str) -> Outcome:
         baseline_epr=problem.scorer.baseline(trainer.training[1].cpu().numpy(), targets),
         tuned=_tuned_text(name, tuned),
         tuning_seconds=tuning_seconds,
+        recording_seconds=stopwatch.overhead,
         objective=training.objective,
+        eager_reason=(recipe.engine == "replay" and training.eager_reason) or "",
         measures=measures,
     )
     return Outcome(run, _thinned_history(training), weights)
@@ -121,17 +135,17 @@ def _warm_up(trainer: Trainer, algorithm: Algorithm) -> None:
             trainer.train(trainer.network(), stage, Stop(max_epochs=_STEADY_EPOCHS), every)
 
 
-def _replayed_peak(trainer: Trainer, algorithm: Algorithm, training: Training) -> int:
-    """The profiler slows a run, so memory is taken in a replay; only of ours can it be short."""
+def _peak_memory(trainer: Trainer, algorithm: Algorithm, training: Training) -> int:
+    """The profiler slows a run, so memory is taken in a second one; only ours can be cut short."""
     ours = all(map(_is_ours, _stages(algorithm)))
     is_steady = ours and not isinstance(algorithm, Staged)
     epochs = min(training.epochs, _STEADY_EPOCHS) if is_steady else training.epochs
     # An algorithm that ended by itself did so in an epoch that it never finished.
     epochs += training.stop_reason in (StopReason.CONVERGED, StopReason.STALLED)
     stop = trainer.recipe.stop.model_copy(update={"max_epochs": epochs, "max_seconds": None})
-    replay = partial(trainer.train, trainer.network(), algorithm, stop)
+    again = partial(trainer.train, trainer.network(), algorithm, stop)
     with trainer.isolated():
-        return peak_bytes(replay, trainer.device, count_arrays=not ours)
+        return peak_bytes(again, trainer.device, count_arrays=not ours)
 
 
 def _is_ours(algorithm: Algorithm) -> bool:

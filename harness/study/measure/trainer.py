@@ -52,6 +52,7 @@ class Trainer:
             selection=(selection_x, selection_y),
             seed=self._seed,
             objective=recipe.objective,
+            engine=recipe.engine,
             tf32=recipe.tf32,
         )
 

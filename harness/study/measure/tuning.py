@@ -1,13 +1,20 @@
 """The search for settings such as a learning rate, on one repeat's selection rows."""
 
+from collections.abc import Callable
+from functools import partial
 from itertools import product
 from math import inf
+from operator import itemgetter
 from typing import Any
 
 from harness.algorithms.catalog import Definitions, build, members_of, search_of
 from harness.settings.defaults import merged
-from harness.settings.stop import StopReason
 from harness.study.measure.trainer import Trainer
+from harness.training.stopping import StopReason
+
+_RATES = {"learning_rate", "lr"}
+_RATE_FACTOR = 10**0.5
+_MOST_FURTHER_RATES = 6
 
 
 def candidates(name: str, definitions: Definitions) -> list[dict[str, Any]]:
@@ -21,10 +28,28 @@ def tune(name: str, trainer: Trainer) -> dict[str, dict[str, Any]]:
     """The best settings for the algorithm, or for each stage of a staged one, by name."""
     definitions = trainer.recipe.definitions
     return {
-        each: min(choices, key=lambda choice: _trial(each, choice, trainer))
+        each: _best(choices, partial(_trial, each, trainer=trainer))
         for each in members_of(name, definitions) or [name]
         if (choices := candidates(each, definitions))
     }
+
+
+def _best(
+    choices: list[dict[str, Any]], merit_of: Callable[[dict[str, Any]], Any]
+) -> dict[str, Any]:
+    """The choice of least merit. A learning rate that wins at an end of its list goes further."""
+    merit, best = min(((merit_of(each), each) for each in choices), key=itemgetter(0))
+    for key in best.keys() & _RATES:
+        rates = sorted({choice[key] for choice in choices})
+        if len(rates) < 2 or best[key] not in (rates[0], rates[-1]) or not rates[0] > 0:
+            continue
+        factor = _RATE_FACTOR if best[key] == rates[-1] else 1 / _RATE_FACTOR
+        for _ in range(_MOST_FURTHER_RATES):
+            further = best | {key: float(f"{best[key] * factor:.1g}")}
+            if not (further_merit := merit_of(further)) <= merit:
+                break
+            merit, best = further_merit, further
+    return best
 
 
 def _trial(name: str, settings: dict[str, Any], trainer: Trainer) -> tuple[bool, float, float]:

@@ -60,7 +60,7 @@ class LocalRunner(ExitStack):
             InProcess(device) if in_process else Worker(device, plan.settings.threads)
             for device in devices_for(plan)
         ]
-        self.hardware: str | None = hardware_name(self.workers[0].device, plan.settings.threads)
+        self.hardware: str | None = hardware_name(self.workers[0].device, plan.recipe)
         self._large = plan.problem_bytes > _LARGE_BYTES
         self._through_files = self._large and not in_process
         self._files = self.enter_context(ExitStack())

@@ -11,8 +11,9 @@ from torch.func import functional_call, jacrev
 from torch.nn import functional
 from torch.testing import assert_close
 
-from harness.objective import module, stack
+from harness.objective.autograd.network import AnyModule
 from harness.objective.gauss_newton import Dual, Primal
+from harness.objective.perceptron.network import Perceptron
 from harness.settings.groups import ACTIVATIONS
 from harness.settings.loss import LOSSES
 from support.networks import (
@@ -56,8 +57,9 @@ def true_gauss_newton(model, x, y, loss):
 
 @pytest.fixture(params=["whole", "chunked"])
 def chunks(request, monkeypatch):
+    monkeypatch.setattr("harness.objective.gauss_newton.prefers_dual", lambda *_: False)
     if request.param == "chunked":
-        for network in (stack.Stack, module.Module):
+        for network in (Perceptron, AnyModule):
             monkeypatch.setattr(network, "chunk_rows", lambda self, for_matrix: 16)
 
 
@@ -90,10 +92,9 @@ def check(model, x, y, loss, regularization, autograd):
             close(objective.value(), expected.item())
             close(objective.evaluate(), expected.item())
             close(objective.gradient, gradient[order])
-            system = Primal(objective.network, objective._term, objective._rows)
-            system.update()
-            system.update()
-            close(system.matrix.triu(), matrix[order][:, order].triu())
+            objective.update_curvature()
+            close(objective.gauss_newton.form.matrix.triu(), matrix[order][:, order].triu())
+    assert objective.replay.refusal is None
 
 
 @pytest.mark.parametrize("loss", ["mse", "minkowski", "cross_entropy"])
@@ -112,7 +113,7 @@ def test_damped_step_solves_the_system(loss, regularization, rows, form, autogra
         objective.update_curvature()
         objective.damped_step(100 * damping)  # a rejected step leaves the matrix fit for reuse
         step = objective.damped_step(damping)
-    assert isinstance(objective.gauss_newton, form)
+    assert isinstance(objective.gauss_newton.form, form)
     close((matrix[order][:, order] + damping.diag()) @ step, objective.gradient)
 
 

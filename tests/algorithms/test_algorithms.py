@@ -1,5 +1,6 @@
 """Each algorithm against an independent implementation, and on every loss."""
 
+import pickle
 from copy import deepcopy
 
 import numpy as np
@@ -7,10 +8,10 @@ import pytest
 import torch
 from scipy.optimize import LbfgsInvHessProduct
 from torch import nn
+from torch.optim import lr_scheduler
 from torch.testing import assert_close
 
 from harness import Stop, train
-from harness.algorithms import bfgs
 from harness.algorithms.catalog import build
 from harness.settings.loss import LOSSES
 from support.networks import (
@@ -36,6 +37,7 @@ def test_every_algorithm_lowers_every_loss(algorithm, loss, regularization):
     assert result.loss == pytest.approx(after, rel=1e-3, abs=1e-6)
 
 
+@pytest.mark.parametrize("engine", ["replay", "eager"])
 @pytest.mark.parametrize("objective", ["auto", "autograd"])
 @pytest.mark.parametrize(
     ("algorithm", "settings", "reference", "theirs"),
@@ -50,11 +52,12 @@ def test_every_algorithm_lowers_every_loss(algorithm, loss, regularization):
             torch.optim.Adam,
             {"betas": (0.8, 0.9), "eps": 0.01},
         ),
+        ("adam", {"weight_decay": 0.3}, torch.optim.AdamW, {"weight_decay": 0.3}),
         (torch.optim.RMSprop, {"momentum": 0.5}, torch.optim.RMSprop, {"momentum": 0.5}),
     ],
 )
-def test_mini_batches_match_torch_optim(algorithm, settings, reference, theirs, objective):
-    # 301 rows make whole blocks, a short block and a short last batch.
+def test_mini_batches_match_torch_optim(algorithm, settings, reference, theirs, objective, engine):
+    # 301 rows make a short last batch.
     ours, (x, y) = perceptron([4, 6, 2]), regression(301, outputs=2)
     model, generator = deepcopy(ours), torch.Generator().manual_seed(5)
     optimizer, means = reference(model.parameters(), lr=0.02, **theirs), []
@@ -67,7 +70,9 @@ def test_mini_batches_match_torch_optim(algorithm, settings, reference, theirs, 
             optimizer.step()
         means[-1] += 0.01 * sum(each.square().sum().item() for each in model.parameters())
     common = {"regularization": ("l2", 0.01), "stop": Stop(max_epochs=3), "objective": objective}
-    result = train(ours, x, y, algorithm, seed=5, learning_rate=0.02, **common, **settings)
+    result = train(
+        ours, x, y, algorithm, seed=5, learning_rate=0.02, engine=engine, **common, **settings
+    )
     assert_close(ours.state_dict(), model.state_dict(), rtol=1e-10, atol=1e-12)
     assert [epoch.loss for epoch in result.history[1:]] == pytest.approx(means, rel=1e-10)
 
@@ -116,10 +121,14 @@ def test_lbfgs_directions_are_scipys_also_after_the_memory_wraps():
         assert_parallel(steps[k], -inverse_times(steps[kept], changes[kept], scale, gradients[k]))
 
 
-def test_bfgs_directions_are_scipys():
+def test_bfgs_directions_are_scipys_from_some_multiple_of_the_identity():
     steps, gradients, changes = path_of("bfgs")
-    scale = bfgs._OPTIMISM * steps[0] @ changes[0] / sum(changes[0] ** 2)
-    for k in range(1, len(steps)):
+    # The second direction is affine in that multiple, which it therefore gives away.
+    once, twice = (s * inverse_times(steps[:1], changes[:1], s, gradients[1]) for s in (1, 2))
+    length, rise = np.linalg.lstsq(np.c_[-steps[1], once - twice], once)[0]
+    scale = 1 + rise
+    assert length > 0 and scale > 0
+    for k in range(2, len(steps)):
         assert_parallel(steps[k], -inverse_times(steps[:k], changes[:k], scale, gradients[k]))
 
 
@@ -202,3 +211,48 @@ def test_an_optimizer_with_a_closure_follows_its_own_course(settings):
         optimizer.step(closure)
     train(ours, x, y, torch.optim.LBFGS, max_iter=4, stop=Stop(max_epochs=3), **settings)
     assert_close(ours.state_dict(), model.state_dict(), rtol=1e-7, atol=1e-9)
+
+
+@pytest.mark.parametrize("name", ALGORITHMS)
+def test_an_algorithm_goes_on_from_its_saved_state(name):
+    algorithm = build(name, {name: {"batch_size": None} if name in ("sgd", "adam") else {}})
+    model, (x, y) = perceptron([4, 6, 1]), regression()
+    objective, other = (objective_of(deepcopy(model), x, y)[0] for _ in range(2))
+    state = algorithm.start(objective)
+    for _ in range(5):
+        algorithm.step(objective, state)
+
+    restored, other.parameters = pickle.loads(pickle.dumps(state)), objective.parameters
+    other.evaluate()
+    for _ in range(5):
+        assert algorithm.step(other, restored) == pytest.approx(algorithm.step(objective, state))
+    assert_close(other.parameters, objective.parameters, rtol=1e-10, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("schedule", "scheduler", "settings"),
+    [
+        ("cosine", lr_scheduler.CosineAnnealingLR, {"T_max": 150}),
+        (
+            "plateau",
+            lr_scheduler.ReduceLROnPlateau,
+            {"factor": 0.5, "patience": 39, "threshold": 0},
+        ),
+    ],
+)
+def test_schedules_on_all_the_rows_match_torchs(schedule, scheduler, settings):
+    """At this rate the loss goes back and forth, until the rate is lowered."""
+    ours, x = nn.Linear(1, 1, bias=False).double(), torch.ones(3, 1).double()
+    model = deepcopy(ours)
+    optimizer = torch.optim.SGD(model.parameters(), lr=1.001)
+    scheduler, losses = scheduler(optimizer, **settings), []
+    for _ in range(150):
+        optimizer.zero_grad()
+        (loss := plain_loss(model, x, 3 * x)).backward()
+        optimizer.step()
+        losses.append(loss.item())
+        scheduler.step(*losses[-1:] * (schedule == "plateau"))
+    own = {"learning_rate": 1.001, "momentum": 0, "batch_size": None, "schedule": schedule}
+    result = train(ours, x, 3 * x, "sgd", stop=Stop(max_epochs=150), **own)
+    assert [epoch.loss for epoch in result.history[1:]] == pytest.approx(losses, rel=1e-6)
+    assert losses[-1] < 1e-9 < losses[1]

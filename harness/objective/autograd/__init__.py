@@ -1,0 +1,1 @@
+"""The derivatives of any module, by autograd."""

@@ -1,0 +1,120 @@
+"""Any module's Jacobian: each row's outputs by the trainable parameters.
+
+Batch norm ties the rows together, but only through its statistics. So the statistics and their
+derivative are taken once, over all rows, and the chain rule joins them to each row's own part.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+from torch.func import functional_call, jacrev, vmap
+
+from harness.objective.autograd.derivatives import Autograd, flat_gradient
+from harness.objective.chunks import Rows, in_chunks
+from harness.objective.network import Curvature, curved
+
+Weights = dict[str, Tensor]
+# Each statistic takes a backward pass over all the rows, so only a few are done at a time.
+_STATISTICS_AT_ONCE = 4
+# The matrix is summed in this many strips of columns, each only down to the diagonal.
+_STRIPS = 4
+
+
+class Jacobian(NamedTuple):
+    """A module's `SecondOrder`, in evaluation mode but for `norms`, which use the rows' statistics.
+
+    vmap refuses some layers, and code that branches on its data. Such a module goes row by row, and
+    batch norm's statistics then count as constants.
+    """
+
+    network: Autograd
+    names: tuple[str, ...]  # of the network's weights
+    norms: tuple[Any, ...]
+    vectorizes: bool = True
+
+    def outputs_and_jacobian(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        return self.network.outputs(x), self._within(x)(x)
+
+    def gauss_newton(self, rows: Rows, chunk_rows: int, curvature: Curvature, out: Tensor) -> None:
+        jacobian_of, ends = (
+            self._within(rows.x),
+            [len(out) * n // _STRIPS for n in range(_STRIPS + 1)],
+        )
+        out.zero_()
+        for x, y in in_chunks(rows, chunk_rows):
+            jacobian = jacobian_of(x)
+            weighted = curved(curvature(self.network.outputs(x), y.T), jacobian).flatten(0, 1)
+            jacobian = jacobian.flatten(0, 1)
+            for start, end in pairwise(sorted(set(ends))):
+                out[:end, start:end].addmm_(jacobian[:, :end].T, weighted[:, start:end])
+
+    def _within(self, all_rows: Tensor) -> Callable[[Tensor], Tensor]:
+        """The function from some of these rows to J, outputs x rows x parameters."""
+        if not self.vectorizes:
+            return self._row_by_row
+        weights = dict(zip(self.names, map(Tensor.detach, self.network.weights), strict=True))
+        statistics, inner = [], []
+        if self.norms:
+            derivative = jacrev(self._statistics, has_aux=True, chunk_size=_STATISTICS_AT_ONCE)
+            parts, statistics = derivative(weights, all_rows)
+            inner = [_flattened(part).flatten(0, 1) for part in parts]
+        both = jacrev(self._row_outputs, argnums=(0, 1))
+        by_row = vmap(both, in_dims=(None, None, 0), out_dims=1, randomness="different")
+
+        def jacobian_of(x: Tensor) -> Tensor:
+            by_weights, by_statistics = by_row(weights, statistics, x)
+            jacobian = _flattened(by_weights)
+            for outer, of_statistics in zip(by_statistics, inner, strict=True):
+                jacobian += outer.flatten(2) @ of_statistics
+            return jacobian
+
+        return jacobian_of
+
+    def _statistics(self, weights: Weights, x: Tensor) -> tuple[list[Tensor], list[Tensor]]:
+        found: list[Tensor] = []
+
+        def measure(values: Tensor) -> Tensor:
+            others = [axis for axis in range(values.ndim) if axis != 1]
+            found.append(torch.stack(torch.var_mean(values, others, correction=0)))
+            return found[-1]
+
+        self._call(weights, x, measure)
+        return found, found
+
+    def _row_outputs(self, weights: Weights, statistics: list[Tensor], row: Tensor) -> Tensor:
+        in_order = iter(statistics)
+        return self._call(weights, row[None], lambda _: next(in_order)).flatten()
+
+    def _call(self, weights: Weights, x: Tensor, statistics: Callable[[Tensor], Tensor]) -> Tensor:
+        for norm in self.norms:
+            norm.forward = partial(_normalized, norm, statistics)
+        try:
+            return functional_call(self.network.model, weights, x.clone())
+        finally:
+            for norm in self.norms:
+                del norm.forward
+
+    @torch.enable_grad()
+    def _row_by_row(self, x: Tensor) -> Tensor:
+        rows = []
+        for row in x:
+            outputs = self.network.model(row[None].clone()).flatten()
+            units = torch.eye(len(outputs), dtype=outputs.dtype, device=outputs.device)
+            slopes = [flat_gradient(outputs, unit, self.network.weights, True) for unit in units]
+            rows.append(torch.stack(slopes))
+        return torch.stack(rows, dim=1)
+
+
+def _flattened(parts: Weights) -> Tensor:
+    return torch.cat([part.reshape(*part.shape[:2], -1) for part in parts.values()], dim=2)
+
+
+def _normalized(norm: Any, statistics: Callable[[Tensor], Tensor], values: Tensor) -> Tensor:
+    variance, mean = statistics(values)
+    result = (values.movedim(1, -1) - mean) * (variance + norm.eps).rsqrt()
+    result = result if norm.weight is None else result * norm.weight
+    return (result if norm.bias is None else result + norm.bias).movedim(-1, 1)

@@ -1,0 +1,1 @@
+"""Closed-form derivatives of a stack of `Linear` layers and common activations."""
