@@ -1,12 +1,12 @@
 """trainpick beside its peers, on one thread. Needs the `peers` extra and an idle machine.
 
-python benchmarks/speed [goals] [shapes] [wide] [floor] [study] [--seeds 5] [--only TEXT]
+python benchmarks/speed [peers] [shapes] [wide] [kernels] [study] [--seeds 5] [--only TEXT]
 """
 
 import os
 from argparse import ArgumentParser, Namespace
 
-PARTS = ("goals", "shapes", "wide", "floor", "study")
+PARTS = ("peers", "shapes", "wide", "kernels", "study")
 
 
 def row(*cells: object) -> None:
@@ -23,13 +23,13 @@ def milliseconds(seconds: float) -> str:
     return f"{1e3 * seconds:,.1f}" if seconds < 0.1 else f"{1e3 * seconds:,.0f}"
 
 
-def goals(options: Namespace) -> None:
-    from trainings import GOALS, play
+def peers(options: Namespace) -> None:
+    from trainings import MAIN, play
 
-    head("problem", "algorithm", "peer", "peer, ms", "ours, ms", "ratio", "goal")
-    for match in filter(lambda match: options.only in str(match), GOALS):
+    head("problem", "algorithm", "peer", "peer, ms", "ours, ms", "ratio")
+    for match in filter(lambda match: options.only in str(match), MAIN):
         *times, ratio = play(match, options.seeds)
-        row(*match[:3], *map(milliseconds, times), f"{ratio:.1f}", match.goal)
+        row(*match[:3], *map(milliseconds, times), f"{ratio:.1f}")
 
 
 def shapes(options: Namespace) -> None:
@@ -59,12 +59,13 @@ def wide(_: Namespace) -> None:
         row(shape, label, f"{rate / 1e9:.0f}", f"{rate / peak:.0%}")
 
 
-def floor(_: Namespace) -> None:
-    from compiled import steps
+def kernels(_: Namespace) -> None:
+    from kernels import ALGORITHMS, shares, start_up
 
-    head("step", "how", "us a step", "start-up, s")
-    for name, how, seconds, start_up in steps():
-        row(name, how, f"{1e6 * seconds:.1f}", f"{start_up:.1f}")
+    head("problem", *ALGORITHMS)
+    for shape, cells in shares():
+        row(shape, *(f"{1e6 * seconds:.0f} us, {share:.0%}" for seconds, share in cells))
+    print("\nFirst start {:.1f} s, later ones {:.2f} s".format(*start_up()))
 
 
 def study(_: Namespace) -> None:

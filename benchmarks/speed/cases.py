@@ -15,11 +15,13 @@ class Shape:
     widths: tuple[int, ...]
     activation: str = "tanh"
     loss: str = "mse"
-    general: bool = False  # a module with a skip connection, which has no closed form
+    module: str = ""  # skip, or gates and a skip; neither has a closed form
 
     def __str__(self) -> str:
         words = [f"{self.rows:,} x {'-'.join(map(str, self.widths))}", self.activation]
-        return ", ".join(words + ["cross-entropy"] * (self.loss != "mse") + ["skip"] * self.general)
+        return ", ".join(
+            filter(None, [*words, "cross-entropy" * (self.loss != "mse"), self.module])
+        )
 
 
 class Skipping(nn.Module):
@@ -29,6 +31,16 @@ class Skipping(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         return self.body(x) + self.skip(x)
+
+
+class Gated(nn.Module):
+    def __init__(self, inputs: int, units: int, outputs: int) -> None:
+        super().__init__()
+        self.values, self.gates = nn.Linear(inputs, units), nn.Linear(inputs, units)
+        self.head = nn.Linear(units, outputs)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.head(torch.tanh(self.values(x)) * torch.sigmoid(self.gates(x)))
 
 
 def perceptron(widths: tuple[int, ...], activation: str) -> nn.Sequential:
@@ -50,8 +62,9 @@ class Case:
         scores = (scores - scores.mean(0)) / scores.std(0) + 0.1 * torch.randn_like(scores)
         self.y = scores if shape.loss == "mse" else scores.argmax(1)
         self.criterion = functional.mse_loss if shape.loss == "mse" else functional.cross_entropy
-        start: nn.Module = perceptron(shape.widths, shape.activation)
-        self._start = (Skipping(start, inputs, outputs) if shape.general else start).to(dtype)
+        is_gated = "gates" in shape.module
+        start = Gated(*shape.widths) if is_gated else perceptron(shape.widths, shape.activation)
+        self._start = (Skipping(start, inputs, outputs) if shape.module else start).to(dtype)
 
     def model(self) -> nn.Module:
         return deepcopy(self._start)

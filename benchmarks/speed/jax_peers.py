@@ -1,7 +1,8 @@
-"""Optimistix and Optax, each step compiled once and reused by every repeat."""
+"""Optimistix and Optax on a network of one tanh layer, compiled once and then reused."""
 
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, partial
+from itertools import islice
 from typing import Any
 
 import equinox as eqx
@@ -10,6 +11,8 @@ import lineax
 import numpy as np
 import optax
 import optimistix as optx
+import torch
+from cases import Case
 from jax import numpy as jnp
 from torch import nn
 
@@ -92,3 +95,49 @@ def epochs(name: str, model: nn.Module, rate: float, x: Any, y: Any) -> Iterator
     while True:
         weights, state = epoch(weights, state, rate, x, y, shuffler.permutation(len(x)))
         yield weights
+
+
+@eqx.filter_jit
+def _solved(name: str, weights: Any, rows: Any, steps: Any) -> Any:
+    carried, fixed = eqx.partition((weights, _begin(name, weights, rows)), eqx.is_array)
+
+    def step(_: Any, carried: Any) -> Any:
+        return eqx.filter(_one_step(name, *eqx.combine(carried, fixed), rows), eqx.is_array)
+
+    return eqx.combine(jax.lax.fori_loop(0, steps, step, carried), fixed)[0]
+
+
+@jax.jit
+def _by_lbfgs(weights: Any, x: Any, y: Any, steps: int) -> Any:
+    solver, loss = optax.lbfgs(), partial(mean_squared_error, x=x, y=y)
+
+    def step(_: Any, carried: Any) -> Any:
+        weights, state = carried
+        value, grad = optax.value_and_grad_from_state(loss)(weights, state=state)
+        change, state = solver.update(grad, state, weights, value=value, grad=grad, value_fn=loss)
+        return optax.apply_updates(weights, change), state
+
+    return jax.lax.fori_loop(0, steps, step, (weights, solver.init(weights)))[0]
+
+
+@torch.no_grad()
+def _store(model: nn.Module, weights: list[Any]) -> None:
+    for own, trained in zip(model.parameters(), weights, strict=True):
+        own.copy_(torch.from_dlpack(trained.block_until_ready()))
+
+
+def by_optimistix(name: str, model: nn.Module, case: Case, steps: int) -> None:
+    """The whole training is one compiled loop."""
+    rows = jnp.asarray(case.x.numpy()), jnp.asarray(case.y.numpy())
+    _store(model, _solved(name, weights_of(model), rows, jnp.asarray(steps)))
+
+
+def by_optax_lbfgs(model: nn.Module, case: Case, steps: int) -> None:
+    """The whole training is one compiled loop."""
+    _store(model, _by_lbfgs(weights_of(model), case.x.numpy(), case.y.numpy(), steps))
+
+
+def by_batches(name: str, rate: float, model: nn.Module, case: Case, count: int) -> None:
+    """Each epoch is one compiled call, and leaves out the rows of a last, short batch."""
+    rows = jnp.asarray(case.x.numpy()), jnp.asarray(case.y.numpy())
+    _store(model, next(islice(epochs(name, model, rate, *rows), count - 1, None)))

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
 
+import jax_peers
 import numpy as np
 import torch
 import torch_levenberg_marquardt as tlm
@@ -146,3 +147,7 @@ for _name in RATES:
     PEERS[_name, "torch.optim"] = partial(torch_batches, _name, False)
     PEERS[_name, "torch.optim fused"] = partial(torch_batches, _name, True)
     PEERS[_name, "scikit-learn"] = partial(scikit_learn, _name)
+    PEERS[_name, "JAX, Optax"] = partial(jax_peers.by_batches, _name, RATES[_name])
+for _name in ("cg", "bfgs", "lbfgs", "lm"):
+    PEERS[_name, "JAX, Optimistix"] = partial(jax_peers.by_optimistix, _name)
+PEERS["lbfgs", "JAX, Optax"] = jax_peers.by_optax_lbfgs

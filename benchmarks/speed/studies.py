@@ -21,7 +21,7 @@ from peers import batch_epochs, lm_steps, torch_optimizer
 from torch import Tensor, nn
 from torch.nn.functional import mse_loss
 
-from harness import compare
+from harness import Algorithm, compare
 from harness.algorithms.catalog import search_of
 from harness.settings.study import Settings
 from harness.study.measure.trainer import starting_network
@@ -37,15 +37,19 @@ class OverError(Exception):
 class Watch:
     """Early stopping: called after each epoch with the selection error and a way to score."""
 
-    def __init__(self, max_epochs: int, patience: int) -> None:
-        self.left, self.patience, self.waited = max_epochs, patience, 0
+    def __init__(self, max_epochs: int, algorithm: Algorithm) -> None:
+        self.left, self.patience, self.waited, self.epoch = max_epochs, algorithm.patience, 0, 0
         self.error, self.best = inf, None
 
     def __call__(self, error: float, keep: Callable[[], Any]) -> None:
-        self.left, self.waited = self.left - 1, self.waited + 1
+        self.left, self.waited, self.epoch = self.left - 1, self.waited + 1, self.epoch + 1
         if error < self.error:
             self.error, self.best, self.waited = error, keep(), 0
-        if not self.left or self.waited >= self.patience or error != error:
+        if (
+            not self.left
+            or self.waited >= self.patience(self.epoch - self.waited)
+            or error != error
+        ):
             raise OverError
 
 
@@ -106,10 +110,10 @@ def script(fit: Callable[..., float], plan: Plan) -> float:
         for name in errors:
             trials = {}
             for rate in search_of(name, {}).get("learning_rate", ()):
-                trials[rate] = Watch(settings.tuning.max_epochs, settings.stop.patience)
+                trials[rate] = Watch(settings.tuning.max_epochs, plan.algorithms[name])
                 fit(name, deepcopy(start), rate, parts, trials[rate])
             rate = min(trials, key=lambda each: trials[each].error, default=0.0)
-            watch = Watch(settings.stop.max_epochs, settings.stop.patience)
+            watch = Watch(settings.stop.max_epochs, plan.algorithms[name])
             errors[name].append(fit(name, deepcopy(start), rate, parts, watch))
     return min(map(median, errors.values()))
 

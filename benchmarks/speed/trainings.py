@@ -12,7 +12,6 @@ from peers import PEERS, RATES
 
 from harness import Stop, train
 
-SMALL = Shape(1000, (10, 20, 1))
 # We may take this many times the peer's epochs to reach its loss; failing that, the seed is lost.
 _PATIENCE = 10
 
@@ -22,22 +21,29 @@ class Match(NamedTuple):
     algorithm: str
     peer: str
     epochs: int
-    goal: float = 1
 
 
-GOALS = [
-    Match(SMALL, "lbfgs", "torch.optim", 200, 5),
-    Match(SMALL, "lbfgs", "scikit-learn", 200, 2),
-    Match(SMALL, "bfgs", "pytorch-minimize", 200, 15),
-    Match(SMALL, "cg", "pytorch-minimize", 200, 5),
-    Match(SMALL, "lm", "torch-levenberg-marquardt", 30, 4),
-    Match(Shape(1000, (10, 16, 12, 1)), "lm", "torch-levenberg-marquardt", 30, 3),
-    Match(Shape(1000, (10, 16, 10)), "lm", "torch-levenberg-marquardt", 20, 10),
-    Match(SMALL, "lm", "SciPy lm", 30, 2),
-    Match(SMALL, "lm", "SciPy trf", 30, 2),
-    *(Match(SMALL, name, "torch.optim", 50, 10) for name in RATES),
-    *(Match(SMALL, name, "torch.optim fused", 50, 10) for name in RATES),
-    *(Match(SMALL, name, "scikit-learn", 50, 6) for name in RATES),
+# No shape here was looked at while the engine was tuned.
+PLAIN = [Shape(900, (12, 18, 1)), Shape(1200, (7, 28, 1))]
+DEEP, TEN_OUTPUTS = Shape(1100, (9, 14, 10, 1)), Shape(950, (12, 14, 10))
+GATED = Shape(1050, (9, 14, 1), module="gates and a skip")
+_EPOCHS = {"lm": 30}
+_TORCH = {
+    "sgd": "torch.optim fused",
+    "adam": "torch.optim fused",
+    "lbfgs": "torch.optim",
+    "lm": "torch-levenberg-marquardt",
+}
+MAIN = [
+    *(
+        Match(shape, name, peer, _EPOCHS.get(name, 200))
+        for shape in PLAIN
+        for name, peer in PEERS
+        if not (name in RATES and peer == "torch.optim")
+    ),
+    Match(DEEP, "lm", _TORCH["lm"], 30),
+    Match(TEN_OUTPUTS, "lm", _TORCH["lm"], 20),
+    *(Match(GATED, name, peer, _EPOCHS.get(name, 200)) for name, peer in _TORCH.items()),
 ]
 # Each shape with the peers' epochs for the line searches, for LM and for mini-batches.
 SHAPES = [
@@ -50,8 +56,8 @@ SHAPES = [
     (Shape(1_000_000, (10, 20, 1)), 15, 0, 1),
     (Shape(20_000, (1000, 20, 1)), 20, 0, 3),
     (Shape(4000, (512, 512, 512, 1), "relu"), 10, 0, 5),
-    (Shape(1000, (10, 20, 1), general=True), 100, 15, 20),
-    (Shape(20_000, (50, 64, 5), "relu", "cross_entropy", general=True), 30, 0, 3),
+    (Shape(1000, (10, 20, 1), module="skip"), 100, 15, 20),
+    (Shape(20_000, (50, 64, 5), "relu", "cross_entropy", module="skip"), 30, 0, 3),
 ]
 
 
@@ -63,7 +69,8 @@ def other_matches() -> Iterator[Match]:
             weight.numel() for weight in Case(Shape(2, shape.widths), 0).model().parameters()
         )
         for algorithm, peer in PEERS:
-            unable = peer.startswith("SciPy") or (shape.general and peer == "scikit-learn")
+            unable = peer.startswith(("SciPy", "JAX"))
+            unable |= bool(shape.module) and peer == "scikit-learn"
             unable |= algorithm == "bfgs" and size > 5000
             slower_twin = algorithm in RATES and peer == "torch.optim"
             if epochs.get(algorithm, searches) and not (unable or slower_twin):
@@ -73,8 +80,8 @@ def other_matches() -> Iterator[Match]:
 def play(match: Match, seeds: int) -> tuple[float, float, float]:
     """Medians over the seeds: the peer's seconds, ours, and their ratio."""
     dtype = torch.float64 if match.peer.startswith("SciPy") else torch.float32
-    warm_up = Shape(**vars(match.shape) | {"rows": min(match.shape.rows, 1000)})
-    _times(match._replace(epochs=2), Case(warm_up, 0, dtype))
+    # Both sides are warm: JAX has compiled for this shape, and trainpick has recorded it.
+    _times(match._replace(epochs=min(3, match.epochs)), Case(match.shape, 0, dtype))
     times = [_times(match, Case(match.shape, seed, dtype)) for seed in range(seeds)]
     theirs, ours = zip(*times, strict=True)
     return median(theirs), median(ours), median(peer / own for peer, own in times)
