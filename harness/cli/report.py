@@ -55,8 +55,8 @@ def _parser() -> Parser:
 def _report_across(given: list[Path], out: Path | None) -> Path:
     from harness.cli.conducting import new_folder
     from harness.report.pages.across import suite_document
-    from harness.report.pages.suite import Suite
     from harness.report.publish import write_pages
+    from harness.report.suite import Suite
 
     named = {folder.resolve() for folder in given}
     folders = {job.resolve(): job for folder in given for job in _jobs_of(folder) or [folder]}

@@ -13,7 +13,6 @@ from harness.cli.overrides import for_hydra
 from harness.common.errors import InputError
 from harness.common.filenames import CONFIG, SWEEP
 from harness.settings.defaults import CONF, merged, nested
-from harness.settings.migration import FORMAT_1_WEIGHTS
 from harness.settings.study import Settings
 from harness.study.config_file import read_settings, settings_from
 
@@ -91,10 +90,6 @@ class Request:
         keys = [key for key in map(_key_of, self.overrides) if not key.startswith("hydra")]
         if "experiment" in keys:
             raise InputError("an experiment cannot be laid over a stored study's settings")
-        weights = settings["decision"]["weights"] or {}
-        names_a_weight = any(key.startswith("decision.weights.") for key in keys)
-        if names_a_weight and all(FORMAT_1_WEIGHTS.get(k) == w for k, w in weights.items()):
-            keys.append("decision.weights")  # the user chose none of these, so none stays
         for key in keys:
             value = OmegaConf.select(config, key)
             if OmegaConf.is_config(value):

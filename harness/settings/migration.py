@@ -9,9 +9,6 @@ from typing import Any
 
 FORMAT = 2
 
-# What format 1 used when no weight was given.
-FORMAT_1_WEIGHTS = {"epr": [0.5, 0.8], "atp": [0.1, 0.4], "urv": [0.05, 0.2]}
-
 
 def format_of(settings: dict[str, Any]) -> int | None:
     """The format of a study's config.yaml; None for settings that a user wrote."""
@@ -32,7 +29,9 @@ def migrated(settings: dict[str, Any], stored_format: int) -> dict[str, Any]:
 def _from_format_1(settings: dict[str, Any]) -> None:
     settings["data"]["encoding"] = None
     ratio = {"epr": 0.95, "atp": 0.04, "urv": 0.01}  # used only if `standardize` is changed
-    defaults = {"ratio": ratio, "paper": deepcopy(FORMAT_1_WEIGHTS)}
+    paper = {"epr": [0.5, 0.8], "atp": [0.1, 0.4], "urv": [0.05, 0.2]}  # which went unwritten
+    defaults = {"ratio": ratio, "paper": paper}
+    settings["data"]["max_categories"] = settings["data"]["max_categories"] or 64
     settings["decision"] |= {"default_weights": defaults, "tolerance": 0.1}
     settings["engine"] = "auto"
     for name in {"adam", *settings["algorithm"]}:

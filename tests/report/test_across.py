@@ -4,7 +4,7 @@ import pytest
 from harness.cli.main import main
 from harness.report.formats.markdown import markdown
 from harness.report.pages.across import suite_document
-from harness.report.pages.suite import Suite
+from harness.report.suite import Suite
 
 
 def told(studies):

@@ -9,7 +9,7 @@ from playwright.sync_api import sync_playwright
 from harness.report.formats.webpage import webpage
 from harness.report.pages.across import suite_document
 from harness.report.pages.one_study import study_document
-from harness.report.pages.suite import Suite
+from harness.report.suite import Suite
 
 pytestmark = pytest.mark.slow
 WIDTHS = (1280, 768, 360)

@@ -6,8 +6,8 @@ from harness.common.units import format_number
 from harness.report.charts.plot import Plot
 from harness.report.charts.scale import Scale
 from harness.report.document import Chart
-from harness.report.pages.suite import Suite
 from harness.report.palette import Palette, rounds
+from harness.report.suite import Suite
 from harness.report.wording.phrases import percent, plain_name
 
 _SHARES = Scale(-0.05, 1.05, False, percent)

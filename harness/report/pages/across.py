@@ -24,7 +24,6 @@ from harness.report.document import (
 from harness.report.pages.one_study import warnings_of
 from harness.report.pages.provenance import machine_facts, problem_text
 from harness.report.pages.size_map import map_sections, named
-from harness.report.pages.suite import Suite
 from harness.report.pages.verdict_blocks import (
     best_title,
     matrix_and_reasons,
@@ -33,6 +32,7 @@ from harness.report.pages.verdict_blocks import (
     working_section,
 )
 from harness.report.palette import Palette, palette_of
+from harness.report.suite import Suite
 from harness.report.wording.answer import given_away
 from harness.report.wording.explanation import basis, explain
 from harness.report.wording.phrases import counted, listed, matrix_caption, plain_name

@@ -19,9 +19,9 @@ from harness.report.document import (
     Tag,
     capitalized,
 )
-from harness.report.pages.suite import Suite
 from harness.report.pages.verdict_blocks import best_title
 from harness.report.palette import Palette
+from harness.report.suite import Suite
 from harness.report.wording.phrases import counted, listed
 from harness.verdict.results import Results
 
