@@ -17,7 +17,7 @@ _PLATEAU_EPOCHS = 40  # without a new least loss
 _PLATEAU_FACTOR = 0.5
 
 
-class Moments(NamedTuple):
+class UpdateState(NamedTuple):
     """The tensors of an update: the present learning rate, and the rule's own."""
 
     rate: Tensor
@@ -26,9 +26,9 @@ class Moments(NamedTuple):
 
 @dataclass(slots=True)
 class StochasticState:
-    """The moments, and what the schedule goes by."""
+    """The tensors, and what the schedule goes by."""
 
-    moments: Moments
+    tensors: UpdateState
     epoch: int = 0
     least_loss: float = inf
     idle_epochs: int = 0
@@ -56,7 +56,7 @@ class Stochastic(Stepwise):
     def move(self, moments: Any, rate: Tensor, parameters: Tensor, gradient: Tensor) -> None:
         """One update, in place."""
 
-    def update(self, state: Moments, parameters: Tensor, gradient: Tensor) -> None:
+    def update(self, state: UpdateState, parameters: Tensor, gradient: Tensor) -> None:
         if self.weight_decay:
             parameters.mul_(1 - state.rate * self.weight_decay)
         self.move(state.own, state.rate, parameters, gradient)
@@ -70,11 +70,11 @@ class Stochastic(Stepwise):
 
     def start(self, objective: Objective) -> StochasticState:
         rate = objective.parameters.new_zeros(())
-        return StochasticState(Moments(rate, self.new_moments(objective.parameters)))
+        return StochasticState(UpdateState(rate, self.new_moments(objective.parameters)))
 
     def step(self, objective: Objective, state: StochasticState) -> float:
-        objective.replay.fill(state.moments.rate, self.learning_rate * self._rate_share(state))
-        loss = objective.minibatch_epoch(self.batch_size, self, state.moments)
+        objective.replay.fill(state.tensors.rate, self.learning_rate * self._rate_share(state))
+        loss = objective.minibatch_epoch(self.batch_size, self, state.tensors)
         state.epoch += 1
         state.idle_epochs = 0 if loss < state.least_loss else state.idle_epochs + 1
         state.least_loss = min(state.least_loss, loss)

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from harness.replay.hazards import UNDECLARED_WRITES, tensors_in
 from harness.replay.overhead import overhead
-from harness.replay.recording import Loop, Recording, record, storage_key
+from harness.replay.recording import RecordedLoop, Recording, record, storage_key
 from harness.replay.signature import Signature
 
 # A graph holds every turn of a loop, and the driver needs memory for each of its kernels.
@@ -30,7 +30,8 @@ class CudaGraphs:
             with torch.random.fork_rng([self._device]), signature.unchanged():
                 recording = record(function, arguments)
             calls = sum(
-                s.turns * len(s.calls) if isinstance(s, Loop) else 1 for s in recording.steps
+                s.turns * len(s.calls) if isinstance(s, RecordedLoop) else 1
+                for s in recording.steps
             )
             if calls > _MOST_CALLS:
                 return lambda: _numbers(function(*arguments))

@@ -33,7 +33,7 @@ class Call(NamedTuple):
     written: list[Tensor]  # those of the arguments that it changes
 
 
-class Loop(NamedTuple):
+class RecordedLoop(NamedTuple):
     """The calls of one turn of `each`."""
 
     turns: int
@@ -44,7 +44,7 @@ class Loop(NamedTuple):
 class Recording:
     """Tensors are told apart by their storage, so views need no record."""
 
-    steps: list[Call | Loop] = field(default_factory=list)
+    steps: list[Call | RecordedLoop] = field(default_factory=list)
     result: Tensor | None = None
     created: dict[int, Tensor] = field(default_factory=dict)  # held, so that no key comes twice
     literals: dict[int, Tensor] = field(default_factory=dict)  # as `torch.tensor` makes them
@@ -54,7 +54,7 @@ class Recording:
     def calls(self) -> Iterator[Call]:
         """Every call, inside loops or not."""
         for step in self.steps:
-            yield from step.calls if isinstance(step, Loop) else [step]
+            yield from step.calls if isinstance(step, RecordedLoop) else [step]
 
 
 def storage_key(tensor: Tensor) -> int:
@@ -117,7 +117,7 @@ class _Recorder(TorchDispatchMode):
             for first, stack in zip(slices, stacks, strict=True):
                 self.recording.slices[storage_key(first)] = first, stack
         self._steps = []
-        self.recording.steps.append(Loop(len(stacks[0]), self._steps))
+        self.recording.steps.append(RecordedLoop(len(stacks[0]), self._steps))
         yield slices
         self._steps = self.recording.steps
 

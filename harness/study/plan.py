@@ -19,7 +19,7 @@ from harness.data.values.cells import counted, shown
 from harness.model.last_layer import check_last_layer
 from harness.settings.stop import Stop
 from harness.settings.study import Settings
-from harness.study.measure.job import Part, Problem, Recipe, Stored
+from harness.study.measure.job import Part, Recipe, RepeatData, Stored
 from harness.study.measure.scoring import Scorer
 from harness.study.measure.trainer import starting_network
 from harness.study.resolving import check_machine, check_size, contestants, with_table
@@ -127,7 +127,7 @@ class Plan:
         """`rows` in pieces that take little memory once encoded."""
         return np.array_split(rows, min(len(rows), self.problem_bytes // _CHUNK_BYTES + 1))
 
-    def problem(self, repeat: int, folder: Path | None = None) -> Problem:
+    def problem(self, repeat: int, folder: Path | None = None) -> RepeatData:
         """A repeat's encoded rows, in memory or as files in `folder`."""
         split, encoder = self.fitted(repeat)
 
@@ -142,7 +142,7 @@ class Plan:
             for n, rows in enumerate((split.training, split.selection, split.test))
         ]
         scorer = self.scorer(encoder)
-        return Problem(repeat, seed_of(self.settings, repeat), training, selection, test, scorer)
+        return RepeatData(repeat, seed_of(self.settings, repeat), training, selection, test, scorer)
 
     @property
     def problem_bytes(self) -> int:

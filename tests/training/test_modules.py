@@ -86,7 +86,7 @@ def test_every_algorithm_trains_every_kind_of_module(kind, algorithm):
     error = functional.mse_loss(outputs.flatten(), y.flatten()).item()
     assert error < 0.4 * y.var()
     if kind != "always noisy":
-        assert result.loss == pytest.approx(error, rel=1e-4)
+        assert result.loss == pytest.approx(error, rel=1e-4, abs=1e-10)  # float32's rounding
 
 
 @pytest.mark.parametrize("algorithm", ["lbfgs", "lm", "adam"])
@@ -245,6 +245,7 @@ def test_the_closed_form_is_used_only_where_it_is_the_model(build, objective):
     model, (x, y) = build(), regression()
     result = train(model, x, y, "lm", stop=Stop(max_epochs=5))
     assert result.objective == objective
+    assert all(type(weight) is nn.Parameter for weight in model.parameters())
     assert result.loss == pytest.approx(plain_loss(model, x, y).item())
 
 

@@ -19,7 +19,7 @@ from harness.settings.data import AUTO, DataOptions
 
 
 @dataclass(frozen=True)
-class Sample:
+class Window:
     """A few rows, with what each cell holds. The arrays are rows by columns."""
 
     text: np.ndarray
@@ -31,7 +31,7 @@ class Sample:
     @classmethod
     def of(
         cls, columns: list[Text], row_numbers: np.ndarray, options: DataOptions = AUTO
-    ) -> "Sample":
+    ) -> "Window":
         cells = pa.concat_arrays([chunk for column in columns for chunk in column.chunks])
 
         def by_row(flat: np.ndarray) -> np.ndarray:
@@ -59,7 +59,7 @@ class Sample:
 
 
 def find_header(
-    sample: Sample, setting: bool | int | None, expected: Collection[str], is_spaced: bool
+    sample: Window, setting: bool | int | None, expected: Collection[str], is_spaced: bool
 ) -> tuple[int | None, int]:
     """The header's place in the sample, if it has one, and the place of the first row of data."""
     if not isinstance(setting, bool | None):
@@ -81,7 +81,7 @@ def find_header(
     return header, start
 
 
-def _by_names(sample: Sample, expected: Collection[str]) -> int | None:
+def _by_names(sample: Window, expected: Collection[str]) -> int | None:
     if not expected:
         return None
     names = set(map(name_key, expected))
@@ -91,7 +91,7 @@ def _by_names(sample: Sample, expected: Collection[str]) -> int | None:
     return best if enough else None
 
 
-def _by_words(sample: Sample, is_spaced: bool) -> int | None:
+def _by_words(sample: Window, is_spaced: bool) -> int | None:
     """The fullest row that has words over columns of values, before the data sets in."""
     words = sample.words[:, sample.valued].sum(axis=1)
     values = sample.values[:, sample.valued].sum(axis=1)
@@ -121,12 +121,12 @@ def _by_words(sample: Sample, is_spaced: bool) -> int | None:
     return max(candidates, key=merit, default=None)
 
 
-def _after_titles(sample: Sample) -> int:
+def _after_titles(sample: Window) -> int:
     is_wide = 2 * sample.filled.sum(axis=1) > sample.usual_fill
     return int((is_wide | sample.values[:, sample.valued].any(axis=1)).argmax())
 
 
-def _is_heading(sample: Sample, row: int) -> bool:
+def _is_heading(sample: Window, row: int) -> bool:
     """For a row with no words over values: whether it is a header even so."""
     below = sample.text[row + 1 :]
     is_new = (below != sample.text[row]).all(axis=0)[sample.words[row]]
@@ -146,14 +146,14 @@ def _is_heading(sample: Sample, row: int) -> bool:
     return is_telling and _is_series(numbers) and not _is_series(following)
 
 
-def _holds_units(sample: Sample, row: int) -> bool:
+def _holds_units(sample: Window, row: int) -> bool:
     words = sample.words[row, sample.valued]
     labels = sample.words[row] & ~sample.valued
     is_new = (sample.text[row + 1 :, labels] != sample.text[row, labels]).all()
     return bool(words.any() and is_new and 2 * sample.values[row].sum() < words.sum())
 
 
-def _numbers_in(sample: Sample, row: int) -> np.ndarray:
+def _numbers_in(sample: Window, row: int) -> np.ndarray:
     cells = sample.text[row, sample.values[row]]
     try:
         return cells.astype(float)

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from harness.common.errors import InputError
-from harness.data.read.header import Sample, find_header
+from harness.data.read.header import Window, find_header
 from harness.data.read.raw import RawTable, Spell
 from harness.data.values.cells import (
     Text,
@@ -31,7 +31,7 @@ _STATISTIC = re.compile(r"(mean|average|avg|median|min|max|count|std|stdev)\b")
 
 
 @dataclass(frozen=True)
-class Grid:
+class TextGrid:
     """Every row of a text file or a sheet, as columns of text."""
 
     columns: list[Text]
@@ -41,7 +41,7 @@ class Grid:
     separator: str | None = None
     spell: Spell | None = None
 
-    def take(self, rows: np.ndarray) -> "Grid":
+    def take(self, rows: np.ndarray) -> "TextGrid":
         """The given rows, in rising order."""
         if len(rows) == len(self.row_numbers):
             return self
@@ -57,7 +57,9 @@ class Grid:
         return [column[row].as_py().strip() for column in self.columns]
 
 
-def lay_out(grid: Grid, options: DataOptions, expected: Collection[str] | None = None) -> RawTable:
+def lay_out(
+    grid: TextGrid, options: DataOptions, expected: Collection[str] | None = None
+) -> RawTable:
     """Cut the table out of `grid`.
 
     With `expected` names the rows are new ones to predict: the header is the row that has those
@@ -69,7 +71,7 @@ def lay_out(grid: Grid, options: DataOptions, expected: Collection[str] | None =
     if not len(grid.row_numbers):
         raise InputError("the file is empty")
     head = max(_FOOT_ROWS, min(_HEAD_ROWS, _HEAD_CELLS // len(grid.columns)))
-    sample = Sample.of([column[:head] for column in grid.columns], grid.row_numbers, options)
+    sample = Window.of([column[:head] for column in grid.columns], grid.row_numbers, options)
     header, start = find_header(sample, options.header, expected or (), grid.separator == " ")
     headings = [""] * len(grid.columns) if header is None else grid.row(header)
     headings[0] = re.sub(r"^#\s+(?=\S)", "", headings[0])
@@ -114,7 +116,7 @@ def lay_out(grid: Grid, options: DataOptions, expected: Collection[str] | None =
     )
 
 
-def _rules(grid: Grid) -> np.ndarray:
+def _rules(grid: TextGrid) -> np.ndarray:
     """The rows of dashes that are drawn around a header."""
     rules = np.zeros(len(grid.row_numbers), bool)
     for row in range(min(len(rules), 5)):
@@ -131,7 +133,7 @@ def _with_blanks(rows: np.ndarray, blank: np.ndarray, top: int) -> np.ndarray:
     return np.union1d(rows, blanks)
 
 
-def _repeats(grid: Grid, header: int) -> np.ndarray:
+def _repeats(grid: TextGrid, header: int) -> np.ndarray:
     """Rows that say the header again, as where files were joined."""
     same = np.ones(len(grid.row_numbers), bool)
     for column, heading in zip(grid.columns, grid.row(header), strict=True):
@@ -141,13 +143,13 @@ def _repeats(grid: Grid, header: int) -> np.ndarray:
     return same if re.search(r"[^\W\d]", "".join(grid.row(header))) else np.zeros_like(same)
 
 
-def _foot(grid: Grid, start: int, sample: Sample, is_new: bool) -> int:
+def _foot(grid: TextGrid, start: int, sample: Window, is_new: bool) -> int:
     """The end of the data: the totals and remarks below it are not part of it."""
     rows = len(grid.row_numbers)
     first = max(start + 1, rows - _FOOT_ROWS)
     if first >= rows:
         return rows
-    foot = Sample.of([column[first:] for column in grid.columns], grid.row_numbers[first:])
+    foot = Window.of([column[first:] for column in grid.columns], grid.row_numbers[first:])
     stop = rows
     for row in reversed(range(first, rows)):
         words, values = foot.words[row - first], foot.values[row - first]
@@ -180,7 +182,7 @@ def _is_total(label: pa.Scalar, column: Text, stands_out: bool) -> bool:
     return bool(named) and pc.sum(pc.equal(column, label)).as_py() == 1
 
 
-def _adds_up(grid: Grid, start: int, row: int, has_value: np.ndarray) -> bool:
+def _adds_up(grid: TextGrid, start: int, row: int, has_value: np.ndarray) -> bool:
     """Whether a number in `row` is the sum of several above it."""
     for place in np.flatnonzero(has_value).tolist():
         values = read_numbers(grid.spelt(place)[start : row + 1]).values
@@ -190,7 +192,7 @@ def _adds_up(grid: Grid, start: int, row: int, has_value: np.ndarray) -> bool:
     return False
 
 
-def _align(body: Grid, headings: list[str], width: int | None, notes: list[str]) -> list[str]:
+def _align(body: TextGrid, headings: list[str], width: int | None, notes: list[str]) -> list[str]:
     """Check rows of unequal length against the header's `width`, and give the headings."""
     assert body.fields is not None
     # R writes no heading over its row names.

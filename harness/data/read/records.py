@@ -20,7 +20,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from harness.common.errors import InputError
-from harness.data.read.layout import Grid, uneven_row
+from harness.data.read.layout import TextGrid, uneven_row
 from harness.data.read.limits import check_shape
 from harness.data.values.cells import NO_VALUE, Text, as_slice, take
 
@@ -51,7 +51,7 @@ class Records:
         self._width, self._lines = max(lengths), self._pieces[-1].lines.stop
         check_shape(self._lines, self._width)
 
-    def read(self, numeric: Collection[int]) -> tuple[Grid, dict[int, np.ndarray], np.ndarray]:
+    def read(self, numeric: Collection[int]) -> tuple[TextGrid, dict[int, np.ndarray], np.ndarray]:
         """The grid, the `numeric` columns' numbers by line, and the lines that have them.
 
         On those lines the grid shows only whether such a cell is filled. The first and last
@@ -80,7 +80,7 @@ class Records:
         with _threads() as pool:
             tables, lines, fields = zip(*pool.map(read_piece, self._pieces), strict=True)
         columns = [column.fill_null("") for column in pa.concat_tables(tables).columns]
-        grid = Grid(columns, np.concatenate(lines), np.concatenate(fields), self._separator)
+        grid = TextGrid(columns, np.concatenate(lines), np.concatenate(fields), self._separator)
         return grid, numbers, has_numbers
 
     def spelt(self, position: int, lines: np.ndarray) -> Text:

@@ -8,7 +8,7 @@ import numpy as np
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from harness.common.errors import InputError, unknown
-from harness.data.read.layout import Grid
+from harness.data.read.layout import TextGrid
 from harness.data.read.limits import check_shape
 from harness.data.values.cells import cell_text, fold, name_key, shown, text_of
 
@@ -17,7 +17,7 @@ _FEW_ROWS, _HEAD_ROWS = 30, 50
 
 def read_workbook(
     data: bytes, wanted: str | None, expected: Collection[str]
-) -> tuple[Grid, str, list[str]]:
+) -> tuple[TextGrid, str, list[str]]:
     """The wanted sheet or the likeliest, its name, and the names of the others."""
     try:
         book = CalamineWorkbook.from_filelike(BytesIO(data))
@@ -37,7 +37,7 @@ def read_workbook(
         _fill_merged(rows, sheet)
     others = [name for name in book.sheet_names if name != sheet.name]
     columns = [text_of(column) for column in zip(*rows, strict=True)]
-    grid = Grid(columns, np.arange(len(rows)) + sheet.start[0] + 1)
+    grid = TextGrid(columns, np.arange(len(rows)) + sheet.start[0] + 1)
     return grid, sheet.name, others
 
 

@@ -17,7 +17,7 @@ from harness.objective.autograd.derivatives import Autograd, flat_gradient
 from harness.objective.chunks import Rows, in_chunks
 from harness.objective.network import Curvature, curved
 
-Weights = dict[str, Tensor]
+Weights = list[Tensor]
 # Each statistic takes a backward pass over all the rows, so only a few are done at a time.
 _STATISTICS_AT_ONCE = 4
 # The matrix is summed in this many strips of columns, each only down to the diagonal.
@@ -32,7 +32,7 @@ class Jacobian(NamedTuple):
     """
 
     network: Autograd
-    names: tuple[str, ...]  # of the network's weights
+    places: tuple[tuple[str, int], ...]  # each attribute that holds a weight, and which one
     norms: tuple[Any, ...]
     vectorizes: bool = True
 
@@ -56,7 +56,7 @@ class Jacobian(NamedTuple):
         """The function from some of these rows to J, outputs x rows x parameters."""
         if not self.vectorizes:
             return self._row_by_row
-        weights = dict(zip(self.names, map(Tensor.detach, self.network.weights), strict=True))
+        weights = [weight.detach() for weight in self.network.weights]
         statistics, inner = [], []
         if self.norms:
             derivative = jacrev(self._statistics, has_aux=True, chunk_size=_STATISTICS_AT_ONCE)
@@ -93,7 +93,8 @@ class Jacobian(NamedTuple):
         for norm in self.norms:
             norm.forward = partial(_normalized, norm, statistics)
         try:
-            return functional_call(self.network.model, weights, x.clone())
+            named = {name: weights[index] for name, index in self.places}
+            return functional_call(self.network.model, named, x.clone(), tie_weights=False)
         finally:
             for norm in self.norms:
                 del norm.forward
@@ -109,8 +110,19 @@ class Jacobian(NamedTuple):
         return torch.stack(rows, dim=1)
 
 
+def places_of(network: Autograd) -> tuple[tuple[str, int], ...]:
+    """A layer that is used twice is named once, or `functional_call` would not put it back."""
+    indices = {id(weight): index for index, weight in enumerate(network.weights)}
+    return tuple(
+        (name, indices[id(weight)])
+        for prefix, module in network.model.named_modules()
+        for name, weight in module.named_parameters(prefix, recurse=False, remove_duplicate=False)
+        if id(weight) in indices
+    )
+
+
 def _flattened(parts: Weights) -> Tensor:
-    return torch.cat([part.reshape(*part.shape[:2], -1) for part in parts.values()], dim=2)
+    return torch.cat([part.reshape(*part.shape[:2], -1) for part in parts], dim=2)
 
 
 def _normalized(norm: Any, statistics: Callable[[Tensor], Tensor], values: Tensor) -> Tensor:

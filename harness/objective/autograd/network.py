@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from harness.objective.autograd.derivatives import Autograd
-from harness.objective.autograd.jacobian import Jacobian
+from harness.objective.autograd.jacobian import Jacobian, places_of
 from harness.objective.autograd.modes import Modes, forked_random
 from harness.objective.autograd.probe import self_updating_buffer, traits_of
 from harness.objective.network import Mode, Network, SecondOrder, room_on
@@ -79,7 +79,7 @@ class AnyModule(Network):
 
     def second_order(self, is_dual: bool) -> SecondOrder:
         norms = tuple(self._modes.plain_batch_norms())
-        jacobian = Jacobian(self.derivatives, tuple(self.trainable), norms)
+        jacobian = Jacobian(self.derivatives, places_of(self.derivatives), norms)
         try:
             with overhead():
                 self.in_mode(Mode.PREDICT, jacobian.outputs_and_jacobian)(self._sample)

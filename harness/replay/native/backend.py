@@ -3,7 +3,7 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 from weakref import WeakSet
@@ -15,7 +15,7 @@ from torch import Tensor, UntypedStorage
 from harness.replay.native.decompositions import decomposition_of
 from harness.replay.native.instructions import TorchCall, View
 from harness.replay.native.interpreter import interpreter
-from harness.replay.native.routines import one_blas_thread
+from harness.replay.native.routines import blas_libraries, one_blas_thread
 from harness.replay.native.tape import FIRST_STORAGE, Part, Stretch, Tape
 from harness.replay.overhead import overhead
 from harness.replay.recording import record
@@ -28,16 +28,14 @@ _shared: OrderedDict[Hashable, Tape] = OrderedDict()
 _sharing = threading.Lock()
 
 
-def native_backend() -> AbstractContextManager["Native"]:
-    """Load the interpreter, compiling it if this is the first time on this machine."""
-    interpreter()
-
-    @contextmanager
-    def backend() -> Iterator[Native]:
-        with one_blas_thread():
-            yield Native()
-
-    return backend()
+@contextmanager
+def native_backend() -> Iterator["Native"]:
+    """Loads the interpreter, and compiles it if this is the first time on this machine."""
+    with overhead():
+        interpreter()
+        blas_libraries()
+    with one_blas_thread():
+        yield Native()
 
 
 class Native:

@@ -11,7 +11,7 @@ from harness.replay.hazards import NotReplayableError, tensors_in
 from harness.replay.native.instructions import Origin, Repeat, TorchCall
 from harness.replay.native.rules import RULES
 from harness.replay.native.writer import UnsupportedError, Writer
-from harness.replay.recording import Call, Loop, Recording, storage_key
+from harness.replay.recording import Call, RecordedLoop, Recording, storage_key
 
 # The interpreter has one thread. From these sizes on, torch's threads repay waking them.
 _THREADED_ELEMENTS = 2**17
@@ -29,9 +29,9 @@ def lower(recording: Recording) -> Writer:
     writer = Writer(recording)
     for step in recording.steps:
         start = len(writer.steps)
-        for call in step.calls if isinstance(step, Loop) else [step]:
+        for call in step.calls if isinstance(step, RecordedLoop) else [step]:
             _lower(writer, call)
-        if isinstance(step, Loop):
+        if isinstance(step, RecordedLoop):
             writer.steps[start:] = [Repeat(step.turns, writer.steps[start:])]
     if (result := recording.result) is not None:
         numbers = result.new_empty(result.shape)
@@ -78,13 +78,8 @@ def _work(name: str, tensors: list[Tensor]) -> int:
 
 
 def _by_torch(writer: Writer, call: Call) -> TorchCall:
-    def placed(value: Any) -> Any:
-        if isinstance(value, Tensor):
-            return writer.view(value)
-        return [placed(each) for each in value] if isinstance(value, list) else value
-
-    arguments = placed(call.arguments)
-    keywords = {name: placed(value) for name, value in call.keywords.items()}
+    arguments = _placed(writer, call.arguments)
+    keywords = {name: _placed(writer, value) for name, value in call.keywords.items()}
     given = set(map(storage_key, tensors_in([call.arguments, list(call.keywords.values())])))
     results = [
         None if each is None or storage_key(each) in given else writer.view(each)
@@ -93,6 +88,12 @@ def _by_torch(writer: Writer, call: Call) -> TorchCall:
     if len(results) == 1 and results[0] and (into := _out_variant(call.operation)):
         return TorchCall(into, arguments, keywords | {"out": results[0]}, [])
     return TorchCall(call.operation, arguments, keywords, results)
+
+
+def _placed(writer: Writer, value: Any) -> Any:
+    if isinstance(value, Tensor):
+        return writer.view(value)
+    return [_placed(writer, each) for each in value] if isinstance(value, list) else value
 
 
 @cache

@@ -53,7 +53,7 @@ class _OneThread:
     @contextmanager
     def __call__(self) -> Iterator[None]:
         with self._lock:
-            self._limit = self._limit if self._holders else _blas().limit(limits=1)
+            self._limit = self._limit if self._holders else blas_libraries().limit(limits=1)
             self._holders += 1
         try:
             yield
@@ -68,7 +68,8 @@ one_blas_thread = _OneThread()
 
 
 @cache
-def _blas() -> ThreadpoolController:
-    fortran_routine("gemm", "float32")  # which loads the library
+def blas_libraries() -> ThreadpoolController:
+    """Those that keep threads of their own, which this loads."""
+    fortran_routine("gemm", "float32")
     # Only the wheels' own builds: limiting MKL would limit torch too.
     return ThreadpoolController().select(internal_api=["openblas", "blis"])

@@ -22,7 +22,7 @@ class Part(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Problem:
+class RepeatData:
     """One repeat's rows, the same for every algorithm."""
 
     repeat: int
@@ -55,5 +55,5 @@ class Job(NamedTuple):
     """One algorithm on one repeat."""
 
     algorithm: str
-    problem: Problem
+    problem: RepeatData
     recipe: Recipe

@@ -1,5 +1,6 @@
 """URV: the peak bytes of live tensors that a call allocates, apart from recording its tapes."""
 
+import gc
 import os
 import tracemalloc
 from collections.abc import Callable, Iterator
@@ -115,4 +116,7 @@ def _recording_operations(enabled: bool) -> Iterator[None]:
 @contextmanager
 def _marked() -> Iterator[None]:
     with _recording_operations(True), record_function(_OVERHEAD), _recording_operations(False):
-        yield
+        try:
+            yield
+        finally:
+            gc.collect(1)  # or a recording's tensors could outlive it

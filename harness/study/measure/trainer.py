@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from harness.algorithms.base import Algorithm
 from harness.model.architecture import build_network
 from harness.settings.stop import Stop
-from harness.study.measure.job import Part, Problem, Recipe
+from harness.study.measure.job import Part, Recipe, RepeatData
 from harness.training.loop import Training
 from harness.training.seeding import seeded
 from harness.training.train import train
@@ -22,7 +22,7 @@ from harness.training.train import train
 class Trainer:
     """One repeat's rows on the device, and its starting weights."""
 
-    def __init__(self, problem: Problem, recipe: Recipe, device: torch.device) -> None:
+    def __init__(self, problem: RepeatData, recipe: Recipe, device: torch.device) -> None:
         self.recipe, self.device, self._seed = recipe, device, problem.seed
         self.training, self.selection, self.test = (
             _tensors(part, device) for part in (problem.training, problem.selection, problem.test)

@@ -14,7 +14,7 @@ from harness.common.filenames import SCRATCH_PREFIX
 from harness.common.machine import usable_cores, usable_memory
 from harness.records.ledger import Key, Ledger
 from harness.records.run import Outcome, Status
-from harness.study.measure.job import Job, Problem
+from harness.study.measure.job import Job, RepeatData
 from harness.study.measure.one_run import blank_run, hardware_name
 from harness.study.plan import Plan
 from harness.study.resolving import gpus_for
@@ -64,7 +64,7 @@ class LocalRunner(ExitStack):
         self._large = plan.problem_bytes > _LARGE_BYTES
         self._through_files = self._large and not in_process
         self._files = self.enter_context(ExitStack())
-        self._problem: Problem | None = None
+        self._problem: RepeatData | None = None
         for worker in self.workers:
             self.callback(worker.close)
 
@@ -102,7 +102,7 @@ class LocalRunner(ExitStack):
     def _must_drain(self, repeat: int) -> bool:
         return self._large and self._problem is not None and self._problem.repeat != repeat
 
-    def _problem_of(self, repeat: int) -> Problem:
+    def _problem_of(self, repeat: int) -> RepeatData:
         if self._problem is None or self._problem.repeat != repeat:
             self._problem, folder = None, None
             self._files.close()
