@@ -102,7 +102,7 @@ def network_of(model: nn.Module, x: Tensor, autograd: bool, replay: Replayer) ->
     layers = None if autograd else layers_of(model)
     # Rows of another shape are left to the module itself, to handle or to refuse.
     if layers and x.shape[1:] == (layers[0][0].in_features,) and x.is_floating_point():
-        return Perceptron(layers, replay.is_eager)
+        return Perceptron(layers, len(x), replay.is_eager)
     return AnyModule(model, x.detach())
 
 

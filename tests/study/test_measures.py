@@ -39,10 +39,11 @@ def urv(algorithm, rows=ROWS):
     ("algorithm", "vectors"),
     [("cg", 1), ("lbfgs", 2 * 20), ("bfgs", PARAMETERS), ("sgd", 0), ("adam", 1)],
 )
-def test_urv_differs_from_gradient_descents_by_the_algorithms_own_state(algorithm, vectors):
+@pytest.mark.parametrize("rows", [224, ROWS])
+def test_urv_differs_from_gradient_descents_by_the_algorithms_own_state(algorithm, vectors, rows):
     """All have the same work space, so what the method's formulas keep is what shows."""
-    order = 4 * ROWS * (algorithm in ("sgd", "adam"))
-    own = urv(algorithm) - urv("gd") - order
+    order = 4 * rows * (algorithm in ("sgd", "adam"))
+    own = urv(algorithm, rows) - urv("gd", rows) - order
     assert own == pytest.approx(4 * PARAMETERS * vectors, rel=0.25, abs=4 * PARAMETERS)
 
 

@@ -16,6 +16,7 @@ _CHUNK_ELEMENTS = 6144
 _MATRIX_CHUNK_ELEMENTS = 2**17
 _LEAST_CHUNK_ROWS = 128
 _WIDE_CHUNK_ROWS = 512
+_FEW_ROWS = 64
 _EAGER_ROOM = 32  # calls then cost more than the cache saves
 
 
@@ -24,7 +25,7 @@ class Perceptron(Network):
 
     kind = "closed_form"
 
-    def __init__(self, layers: Layers, is_eager: bool) -> None:
+    def __init__(self, layers: Layers, rows: int, is_eager: bool) -> None:
         self._linears = [linear for linear, _ in layers]
         self._shapes = [
             (each.in_features + (each.bias is not None), each.out_features)
@@ -44,6 +45,8 @@ class Perceptron(Network):
         self.output_count = self._shapes[-1][1]
         self.operations_per_row = 2 * size
         self._room = max(room_on(self.parameters.device), _EAGER_ROOM if is_eager else 1)
+        # A gradient needs twice the room of a prediction, which may take all the rows at once.
+        self._most_rows = rows if is_eager else max(_FEW_ROWS, -(-rows // 32) * 16)
         for own, flat in self._twins():
             flat.copy_(own)
 
@@ -54,11 +57,10 @@ class Perceptron(Network):
         width = sum(units for _, units in self._shapes)
         if for_matrix:
             width += kronecker.elements_per_row(self._shapes)
-            rows = _MATRIX_CHUNK_ELEMENTS * room_on(self.parameters.device) // width
-        else:
-            is_wide = len(self.parameters) > _CHUNK_ELEMENTS
-            rows = max(_CHUNK_ELEMENTS * self._room // width, is_wide * _WIDE_CHUNK_ROWS)
-        return max(_LEAST_CHUNK_ROWS, rows - rows % 64)
+            return _whole_vectors(_MATRIX_CHUNK_ELEMENTS * room_on(self.parameters.device) // width)
+        is_wide = len(self.parameters) > _CHUNK_ELEMENTS
+        rows = max(_CHUNK_ELEMENTS * self._room // width, is_wide * _WIDE_CHUNK_ROWS)
+        return min(_whole_vectors(rows), self._most_rows)
 
     def matrix_operations_per_row(self) -> int:
         return 2 * sum(rows * columns for rows, columns in kronecker.sum_shapes(self._shapes))
@@ -77,3 +79,7 @@ class Perceptron(Network):
             yield linear.weight, layer.weights[: layer.inputs].T
             if linear.bias is not None:
                 yield linear.bias, layer.weights[-1]
+
+
+def _whole_vectors(rows: int) -> int:
+    return max(_LEAST_CHUNK_ROWS, rows - rows % 64)
