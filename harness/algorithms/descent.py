@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from functools import partial
 from math import isfinite, sqrt
 from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
@@ -13,6 +12,7 @@ from torch import Tensor
 from harness.algorithms.base import Stepwise
 from harness.algorithms.line_search import Trial, search
 from harness.objective.protocol import Objective
+from harness.replay import setter
 
 # The share of the slope that may remain after a step: the second Wolfe constant.
 SlopeShare = Annotated[float, Field(gt=1e-4, lt=1)]
@@ -29,6 +29,22 @@ class Line(NamedTuple):
     def at(cls, parameters: Tensor) -> Self:
         """A line that has no direction yet."""
         return cls(parameters.clone(), torch.zeros_like(parameters), parameters.new_zeros(()))
+
+
+class Probe:
+    """An objective along a line."""
+
+    def __init__(self, objective: Objective, line: Line) -> None:
+        self.vectors, self.size = (objective.parameters, objective.gradient), len(line.origin)
+        self._evaluate, self._set_length = objective.evaluate, setter(line.length)
+        self._move = objective.replay.bind(_move, line, objective.parameters)
+        self.slope = objective.replay.bind(_slope, line, objective.gradient)
+
+    def at(self, length: float) -> Trial:
+        """Move the parameters to a point of the line, and evaluate them."""
+        self._set_length(length)
+        self._move()
+        return Trial(length, self._evaluate(), self.slope())
 
 
 @dataclass(slots=True)
@@ -72,27 +88,25 @@ class Descent(Stepwise):
         return DescentState(Line.at(parameters), memory, objective.evaluate(), precision)
 
     def step(self, objective: Objective, state: DescentState) -> float | None:
-        parameters, gradient, line = objective.parameters, objective.gradient, state.line
+        along = objective.replay.kept(Probe, objective, state.line)
         if state.gain:
-            objective.counts.operations += self.turn_operations(gradient.shape[0])
-            slope = objective.replay(_turn, self, state.memory, line, parameters, gradient)
-            if self._search(objective, state, slope, self.is_scaled):
+            objective.counts.operations += self.turn_operations(along.size)
+            slope = objective.replay(_turn, self, state.memory, state.line, *along.vectors)
+            if self._search(along, state, slope, self.is_scaled):
                 return state.loss
-        line.direction.copy_(self.restart(state.memory, objective))
-        line.origin.copy_(parameters)
-        slope = objective.replay(_slope, line, gradient)
-        return state.loss if self._search(objective, state, slope, is_scaled=False) else None
+        state.line.direction.copy_(self.restart(state.memory, objective))
+        state.line.origin.copy_(objective.parameters)
+        return state.loss if self._search(along, state, along.slope(), is_scaled=False) else None
 
-    def _search(
-        self, objective: Objective, state: DescentState, slope: float, is_scaled: bool
-    ) -> bool:
+    def _search(self, along: Probe, state: DescentState, slope: float, is_scaled: bool) -> bool:
         """Move to a lower loss along the line; or stay, and return False."""
         if not (slope < 0 and isfinite(slope)):
             return False
         # Expect to gain as much as last time; at first, move by a distance of one.
         length = 1.0 if is_scaled else 2 * state.gain / -slope if state.gain else 1 / sqrt(-slope)
-        along = partial(probe, objective, state.line)
-        end = search(along, Trial(0.0, state.loss, slope), length, self.curvature, state.precision)
+        end = search(
+            along.at, Trial(0.0, state.loss, slope), length, self.curvature, state.precision
+        )
         if not end.loss < state.loss:
             return False
         state.loss, state.gain = end.loss, state.loss - end.loss
@@ -102,13 +116,6 @@ class Descent(Stepwise):
 def positive(curvature: Tensor) -> Tensor:
     """A quasi-Newton update needs s'y > 0; NaN in its place leads to a restart."""
     return curvature.where(curvature > 0, torch.nan)
-
-
-def probe(objective: Objective, line: Line, length: float) -> Trial:
-    """Move the parameters to a point of the line, and evaluate them."""
-    objective.replay.fill(line.length, length)
-    objective.replay(_move, line, objective.parameters)
-    return Trial(length, objective.evaluate(), objective.replay(_slope, line, objective.gradient))
 
 
 def _turn(rule: Descent, memory: Any, line: Line, parameters: Tensor, gradient: Tensor) -> Tensor:

@@ -12,7 +12,7 @@ from pydantic import PositiveFloat
 from torch import Tensor
 
 from harness.algorithms.base import Stepwise
-from harness.algorithms.descent import Line, probe
+from harness.algorithms.descent import Line, Probe
 from harness.objective.protocol import Objective
 
 
@@ -74,9 +74,12 @@ def _descend(
     """Move to a lower loss along the line, raising the damping as needed; False if none is."""
     if not (slope < 0 and 0 < square < inf):
         return False
-    eps = torch.finfo(state.gradient.dtype).eps
+    along, eps = (
+        objective.replay.kept(Probe, objective, state.line),
+        torch.finfo(state.gradient.dtype).eps,
+    )
     # Moller's fixed distance of 1e-4 would drown in float32's rounding.
-    nearby = probe(objective, state.line, sqrt(eps * (1 + origin_square) / square))
+    nearby = along.at(sqrt(eps * (1 + origin_square) / square))
     curvature = (nearby.slope - slope) / (nearby.step * square)
     curvature = curvature if isfinite(curvature) else 0.0
     if curvature + state.damping <= 0:
@@ -86,7 +89,7 @@ def _descend(
         predicted = length * -slope / 2
         if not predicted > eps * abs(state.loss):
             return False
-        loss = probe(objective, state.line, length).loss
+        loss = along.at(length).loss
         state.damping = _adapted(state.damping, curvature, (state.loss - loss) / predicted)
         if loss < state.loss:
             state.loss, state.epoch = loss, state.epoch + 1

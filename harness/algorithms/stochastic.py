@@ -11,6 +11,7 @@ from torch import Tensor
 from harness.algorithms.base import Stepwise
 from harness.common.errors import InputError
 from harness.objective.protocol import Objective
+from harness.replay import setter
 
 Decay = Annotated[float, Field(ge=0, lt=1)]
 _PLATEAU_EPOCHS = 40  # without a new least loss
@@ -73,7 +74,8 @@ class Stochastic(Stepwise):
         return StochasticState(UpdateState(rate, self.new_moments(objective.parameters)))
 
     def step(self, objective: Objective, state: StochasticState) -> float:
-        objective.replay.fill(state.tensors.rate, self.learning_rate * self._rate_share(state))
+        set_rate = objective.replay.kept(setter, state.tensors.rate)
+        set_rate(self.learning_rate * self._rate_share(state))
         loss = objective.minibatch_epoch(self.batch_size, self, state.tensors)
         state.epoch += 1
         state.idle_epochs = 0 if loss < state.least_loss else state.idle_epochs + 1

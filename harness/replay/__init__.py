@@ -7,6 +7,6 @@ differ from the function keeps the function eager.
 """
 
 from harness.replay.loops import each
-from harness.replay.replayer import Replayer
+from harness.replay.replayer import Replayer, setter
 
-__all__ = ["Replayer", "each"]
+__all__ = ["Replayer", "each", "setter"]

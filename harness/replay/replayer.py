@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import partial
 from math import inf
-from operator import is_
-from typing import Any, Protocol
+from operator import call, is_, setitem
+from typing import Any, Protocol, TypeVar
 
 import torch
 from torch import Tensor
@@ -18,10 +18,10 @@ from harness.replay.signature import ForeignError, OwnSignature, Signature
 # A function changes tensors in place, and returns nothing or a small tensor of numbers.
 Function = Callable[..., Tensor | None]
 Bound = Callable[[], Any]
+Built = TypeVar("Built")
 
 # State that keeps changing would have more time go into recording than is saved.
 _MOST_RECORDINGS = 3
-_LARGEST_SINGLE = torch.finfo(torch.float32).max
 
 
 class Backend(Protocol):
@@ -39,9 +39,7 @@ class Replayer:
 
     def __init__(self, backend: Backend | None = None, refusal: str | None = None) -> None:
         self._backend = backend
-        self._latest: dict[Function, tuple[Sequence[Any], Bound]] = {}
-        self._scalar: Tensor | None = None
-        self._cell: Any = None
+        self._latest: dict[Any, tuple[Sequence[Any], Any]] = {}
         self.refusal = refusal  # why some function has stayed eager
 
     @classmethod
@@ -58,11 +56,7 @@ class Replayer:
 
                 context = native_backend()
         with context as backend:
-            replayer = cls(backend)
-            try:
-                yield replayer
-            finally:
-                replayer.forget()
+            yield cls(backend)
 
     @property
     def is_eager(self) -> bool:
@@ -71,10 +65,11 @@ class Replayer:
 
     def __call__(self, function: Function, *arguments: Any) -> Any:
         """`function(*arguments)`, from a tape for as long as the arguments are the same objects."""
-        latest = self._latest.get(function)
-        if latest is None or not all(map(is_, arguments, latest[0])):
-            latest = self._latest[function] = arguments, self.bind(function, *arguments)
-        return latest[1]()
+        return self._remembered(function, arguments, self.bind)()
+
+    def kept(self, build: Callable[..., Built], *arguments: Any) -> Built:
+        """`build(*arguments)`, made once for as long as the arguments are the same objects."""
+        return self._remembered(build, arguments, call)
 
     def bind(self, function: Function, *arguments: Any) -> Bound:
         """The call of `function` with these arguments, which are tensors, constants or tuples."""
@@ -89,23 +84,15 @@ class Replayer:
         except NotReplayableError as refusal:
             return self._refused(function, arguments, refusal)
 
-    def fill(self, scalar: Tensor, number: float) -> None:
-        """Set a 0-d tensor, which is how a number that changes reaches a recorded function.
-
-        Unlike `fill_`, this overflows to infinity, and on the CPU takes a tenth of the time.
-        """
-        if scalar is not self._scalar:
-            self._scalar, self._cell = scalar, scalar.numpy().data if scalar.is_cpu else None
-        if abs(number) > _LARGEST_SINGLE and scalar.dtype is torch.float32:
-            number *= inf
-        if self._cell is None:
-            scalar.fill_(number)
-        else:
-            self._cell[()] = number
-
     def forget(self) -> None:
-        """Let go of the latest calls' arguments."""
+        """Let go of all that was remembered for the latest arguments."""
         self._latest.clear()
+
+    def _remembered(self, key: Any, arguments: Sequence[Any], make: Callable[..., Any]) -> Any:
+        latest = self._latest.get(key)
+        if latest is None or not all(map(is_, arguments, latest[0])):
+            latest = self._latest[key] = arguments, make(key, *arguments)
+        return latest[1]
 
     def _watched(
         self, function: Function, arguments: Sequence[Any], recordings: int
@@ -124,6 +111,17 @@ class Replayer:
     def _refused(self, function: Function, arguments: Sequence[Any], why: Exception) -> Bound:
         self.refusal = self.refusal or str(why)
         return partial(_eager, function, arguments)
+
+
+def setter(scalar: Tensor) -> Callable[[float], object]:
+    """Sets a 0-d tensor, which is how a number that changes reaches a recorded function.
+
+    Unlike `fill_`, it overflows to infinity, and on the CPU takes a tenth of the time.
+    """
+    if scalar.is_cpu:
+        return partial(setitem, scalar.numpy().data, ())
+    largest = torch.finfo(scalar.dtype).max
+    return lambda number: scalar.fill_(number * inf if abs(number) > largest else number)
 
 
 class _Guarded:

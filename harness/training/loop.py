@@ -1,8 +1,10 @@
 """Runs an algorithm's epochs until a stopping criterion is met, and keeps the best weights."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from math import inf, isfinite, nan
+
+from torch import Tensor
 
 from harness.algorithms.base import Algorithm
 from harness.common.errors import InputError
@@ -41,15 +43,17 @@ class _Snapshot:
     """A copy of all that training changes, first taken on creation."""
 
     def __init__(self, objective: Objective) -> None:
-        self._pairs = [(tensor, tensor.clone()) for tensor in objective.state()]
-
-    def save(self) -> None:
-        for tensor, kept in self._pairs:
-            kept.copy_(tensor)
+        self._state = tuple(objective.state())
+        self._kept = tuple(tensor.clone() for tensor in self._state)
+        self.save = objective.replay.bind(_copy, self._kept, self._state)
 
     def restore(self) -> None:
-        for tensor, kept in self._pairs:
-            tensor.copy_(kept)
+        _copy(self._state, self._kept)
+
+
+def _copy(targets: Sequence[Tensor], sources: Sequence[Tensor]) -> None:
+    for target, source in zip(targets, sources, strict=True):
+        target.copy_(source)
 
 
 class Loop:

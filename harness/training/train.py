@@ -86,6 +86,7 @@ def train(
         replay = (
             Replayer(refusal=reason) if reason else context.enter_context(Replayer.on(x.device))
         )
+        context.callback(replay.forget)
         network = network_of(model, x, objective == "autograd" or method.needs_autograd(), replay)
         context.callback(network.release)
         if network.self_updating and not only_batches:

@@ -10,6 +10,9 @@ from torch import Tensor
 from harness.objective.network import Backward
 from harness.objective.perceptron.activations import Activation
 
+# BLAS is so slow on rows this short that transposing them first pays.
+_NARROW = 14
+
 
 class Layer(NamedTuple):
     """Views of the flat vector and its gradient: inputs x units, with any biases as a last row."""
@@ -47,7 +50,7 @@ class Backpropagation(NamedTuple):
 
 def forward(layers: Sequence[Layer], x: Tensor) -> list[Values]:
     """Each layer's values for the rows of `x`."""
-    values, inputs = [], x.T
+    values, inputs = [], x.T.contiguous() if x.shape[1] <= _NARROW and x.is_cpu else x.T
     for layer in layers:
         weights = layer.weights[: layer.inputs].T
         if layer.has_bias:
