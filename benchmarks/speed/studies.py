@@ -1,7 +1,7 @@
 """A whole study on one core, against the scripts that a user would write on the peers.
 
 All get the same splits, starting weights, learning-rate search and stopping rule. Only trainpick
-also starts a worker, measures memory and decides. Imports are not timed; compiling is.
+also measures memory and decides. Compiling is timed, and imports only in trainpick's worker.
 """
 
 from collections.abc import Callable, Iterator
@@ -27,7 +27,7 @@ from harness.settings.study import Settings
 from harness.study.measure.trainer import starting_network
 from harness.study.plan import Plan
 
-STUDY = {"dataset": "friedman", "workers": 1}
+STUDY = {"dataset": "friedman"}
 
 
 class OverError(Exception):
@@ -121,11 +121,13 @@ def script(fit: Callable[..., float], plan: Plan) -> float:
 def contenders() -> Iterator[tuple[str, float, float]]:
     plan = Plan.of(Settings.of(STUDY))
 
-    def ours() -> float:
-        return compare(progress=False, **STUDY).runs.groupby("algorithm")["epr"].median().min()
+    def ours(workers: int) -> float:
+        runs = compare(progress=False, workers=workers, **STUDY).runs
+        return runs.groupby("algorithm")["epr"].median().min()
 
     for name, study in (
-        ("trainpick", ours),
+        ("trainpick, in a worker that it starts", partial(ours, 1)),
+        ("trainpick, in the calling process", partial(ours, 0)),
         ("a script on Optimistix and Optax", partial(script, with_jax, plan)),
         ("a script on the PyTorch peers", partial(script, with_torch, plan)),
     ):

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from dataclasses import dataclass
 from math import cos, inf, pi
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
@@ -42,6 +42,9 @@ class Stochastic(Stepwise):
     The rate can fall along a cosine, to zero after `decay_epochs`, or be halved whenever the loss
     reaches a plateau. `weight_decay` shrinks the parameters apart from the gradient, as in AdamW.
     """
+
+    # These reach an update only through its rate, so one tape serves all their values.
+    unrecorded: ClassVar[tuple[str, ...]] = ("learning_rate", "schedule", "decay_epochs")
 
     batch_size: PositiveInt | None = 32
     learning_rate: PositiveFloat

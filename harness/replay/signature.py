@@ -61,5 +61,7 @@ class OwnSignature(Signature):
             if isinstance(value, FunctionType) and value.__closure__ is None:
                 return value
             if isinstance(value, Schema):
-                return type(value), *map(self._describe, vars(value).values())
+                unrecorded = getattr(value, "unrecorded", ())
+                fields = (each for name, each in vars(value).items() if name not in unrecorded)
+                return type(value), *map(self._describe, fields)
         raise ForeignError
