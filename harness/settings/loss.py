@@ -7,6 +7,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from harness.common.errors import InputError, unknown
 from harness.common.schema import Schema
+from harness.settings.defaults import fallback
 
 LOSSES = ("sse", "mse", "nse", "weighted", "minkowski", "cross_entropy")
 
@@ -20,7 +21,7 @@ class Loss(Schema):
     """
 
     name: str
-    p: Annotated[float, Field(ge=1, le=2)] = 1.5
+    p: Annotated[float, Field(ge=1, le=2)] = fallback("loss", "p")
     weights: list[PositiveFloat] | None = None
     heads: list[PositiveInt] | None = None
 
@@ -44,7 +45,7 @@ class Regularization(Schema):
     """`weight` times the sum of |parameter| (l1) or of parameter^2 (l2), biases included."""
 
     name: Literal["none", "l1", "l2"]
-    weight: Annotated[float, Field(ge=0)] = 1e-4
+    weight: Annotated[float, Field(ge=0)] = fallback("regularization", "weight")
 
     @model_validator(mode="before")
     @classmethod

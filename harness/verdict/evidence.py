@@ -15,6 +15,7 @@ from harness.settings.study import Settings
 # A diverged run is scored with its best finite weights, so these measures of it stand.
 _QUALITIES = ("epr", "loss", "selection_error", FAILURE_RATE)
 _SCORED = (Status.OK, Status.DIVERGED)
+_NEARLY_EXACT = 1e-4
 
 
 @dataclass(frozen=True)
@@ -40,12 +41,13 @@ class Scoring:
 
     test_rows: int
     counts_mistakes: bool  # rather than summing squares
+    dtype: str = "float32"
 
     @classmethod
     def of(cls, settings: Settings, environment: dict[str, Any]) -> Self:
         data = environment["data"]
         counts = data["task"] != "regression" or settings.epr.tolerance is not None
-        return cls(data["split"]["test"], counts)
+        return cls(data["split"]["test"], counts, settings.dtype)
 
     def noise(self, error: float) -> float:
         """The relative standard error of such an error: binomial, or that of a normal variance."""
@@ -63,6 +65,7 @@ class Evidence:
     unpaired_runs: int
     baseline_epr: float | None
     median_epr: dict[str, float]
+    stopped_by_rounding: str | None  # the most accurate algorithm, if float32 is what limits it
 
 
 def gather(runs: pd.DataFrame, settings: DecisionSettings, scoring: Scoring | None) -> Evidence:
@@ -78,6 +81,7 @@ def gather(runs: pd.DataFrame, settings: DecisionSettings, scoring: Scoring | No
     ordered = paired.set_index(["algorithm", "repeat"]).loc[cells]
     scored = paired[paired["status"].isin(_SCORED)].reindex(columns=COLUMNS)
     baseline = scored["baseline_epr"].astype(float).median() if len(scored) else np.nan
+    median_epr = scored["epr"].astype(float).groupby(scored["algorithm"]).median().to_dict()
     if "epr" not in settings.criteria or "epr" in settings.larger_is_better:
         scoring = None
     return Evidence(
@@ -86,8 +90,20 @@ def gather(runs: pd.DataFrame, settings: DecisionSettings, scoring: Scoring | No
         tallies={name: _tally(own) for name, own in runs.groupby("algorithm", sort=False)},
         unpaired_runs=len(runs) - len(paired),
         baseline_epr=float(baseline) if np.isfinite(baseline) else None,
-        median_epr=scored["epr"].astype(float).groupby(scored["algorithm"]).median().to_dict(),
+        median_epr=median_epr,
+        stopped_by_rounding=_stopped_by_rounding(scored, median_epr, scoring),
     )
+
+
+def _stopped_by_rounding(
+    runs: pd.DataFrame, median_epr: dict[str, float], scoring: Scoring | None
+) -> str | None:
+    """On an all but exact fit, runs that can lower their loss no further have met the rounding."""
+    if not (median_epr and scoring) or scoring.counts_mistakes or scoring.dtype != "float32":
+        return None
+    best = min(median_epr, key=median_epr.__getitem__)
+    ended_by_itself = runs["stop_reason"][runs["algorithm"] == best].isin(["converged", "stalled"])
+    return best if median_epr[best] < _NEARLY_EXACT and ended_by_itself.mean() >= 0.5 else None
 
 
 def _refuse_faulty(runs: pd.DataFrame) -> None:

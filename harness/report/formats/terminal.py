@@ -43,7 +43,7 @@ def summary(verdict: Verdict, resume: Sequence[str]) -> str:
     console = Console(file=text, width=_UNBOUNDED, color_system=None, force_jupyter=False)
     words = explain(verdict, resume)
     _print_answer(console, verdict, words)
-    for line in words.failures:
+    for line in words.failures + words.advice:
         _say(console, line)
     return text.getvalue().rstrip()
 

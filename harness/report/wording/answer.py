@@ -83,6 +83,18 @@ def next_step(verdict: Verdict, resume: Sequence[str]) -> tuple[str, str]:
     return "To settle it with more repeats, run this:", command
 
 
+def precision_advice(verdict: Verdict, resume: Sequence[str]) -> list[str]:
+    """Where float32 limits the error: how to do the study anew in float64."""
+    if not (name := verdict.evidence and verdict.evidence.stopped_by_rounding):
+        return []
+    how = 'call compare again with `dtype="float64"`'
+    if resume:
+        program, command, source, *changes = resume
+        config = source if Path(source).name == CONFIG else str(Path(source, CONFIG))
+        how = f"run `{shlex.join([program, command, config, *changes, 'dtype=float64'])}`"
+    return [f"The rounding of float32 is what stops {name}. For a smaller error, {how}."]
+
+
 def given_away(bound: Regret) -> str:
     """Rounded up, since it is a bound."""
     if bound.factor >= 2:

@@ -8,7 +8,7 @@ from math import log
 
 from decision.basics import factor_of
 from harness.common.units import format_number, format_quantity
-from harness.report.wording.answer import headline, next_step, sureness
+from harness.report.wording.answer import headline, next_step, precision_advice, sureness
 from harness.report.wording.phrases import (
     counted,
     increase,
@@ -39,7 +39,7 @@ class Explanation:
     reasons: dict[str, str]  # a clause for each algorithm that did not win
     failures: list[str]
     remarks: list[str]  # on sensitivity
-    advice: list[str]  # on using a mix
+    advice: list[str]  # on using a mix, and on float64
 
 
 def explain(verdict: Verdict, resume: Sequence[str] = ()) -> Explanation:
@@ -56,7 +56,7 @@ def explain(verdict: Verdict, resume: Sequence[str] = ()) -> Explanation:
         reasons=reasons(verdict),
         failures=_failures(verdict),
         remarks=_weight_remarks(verdict) + _method_remarks(verdict),
-        advice=_advice(verdict),
+        advice=_advice(verdict) + precision_advice(verdict, resume),
     )
 
 
