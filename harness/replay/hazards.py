@@ -35,13 +35,16 @@ _HIDDEN_ACCESS = frozenset(
         "_pad_packed_sequence",
     ]
 )
+# torch's older constructors call these with ATen's dispatch switched off.
+_VALUE_READS = frozenset(["__float__", "__int__", "__index__", "__complex__"])
 _FROM_LISTS = frozenset(
-    ["tensor", "as_tensor", "asarray", "new_tensor", "__getitem__", "__setitem__"]
+    ["tensor", "as_tensor", "asarray", "new_tensor", "new", "__getitem__", "__setitem__"]
 )
 _UNSAFE_OPERATIONS = (
     *("set_", "resize", "_resize", "_pack_padded", "_efficientzero", "_assert", "_linalg_check"),
     *("mkldnn", "cudnn_batch_norm", "batch_norm_update", "_foreach", "_fused"),
 )
+_READS_A_VALUE = "it reads a tensor's value"
 
 
 class NotReplayableError(Exception):
@@ -60,6 +63,9 @@ class HiddenReads(TorchFunctionMode):
         given = (*arguments, *keywords.values())
         if name in _HIDDEN_ACCESS or (name in _FROM_LISTS and _lists_tensors(given, name)):
             self.refusal = NotReplayableError(f"it uses {name} on a tensor")
+        elif name in _VALUE_READS:
+            self.refusal = NotReplayableError(_READS_A_VALUE)
+        if self.refusal:
             raise self.refusal
         return function(*arguments, **keywords)
 
@@ -93,7 +99,7 @@ def check_operation(operation: OpOverload, arguments: Any, keywords: Any) -> Non
         is_safe = _is_safe(operation) and keywords.get("generator") is None
     if not is_safe:
         reads = torch.Tag.data_dependent_output in operation.tags
-        raise NotReplayableError("it reads a tensor's value" if reads else f"it uses {operation}")
+        raise NotReplayableError(_READS_A_VALUE if reads else f"it uses {operation}")
 
 
 @cache

@@ -4,56 +4,59 @@ The walk knows a short list of things. Anything else that the code names, such a
 or NumPy's random numbers, could change unseen, and so keeps the function eager.
 """
 
-import dis
 import enum
-from collections import deque
+from collections import defaultdict, deque, namedtuple
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import cache, partial
+from functools import partial
 from itertools import chain
-from operator import call, is_
-from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
-from typing import Any
+from operator import call
+from types import (
+    BuiltinFunctionType,
+    FunctionType,
+    MemberDescriptorType,
+    MethodDescriptorType,
+    MethodType,
+    ModuleType,
+    WrapperDescriptorType,
+)
+from typing import Any, NamedTuple, NoReturn
 from weakref import ReferenceType
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from harness.replay.hazards import NotReplayableError
-from harness.replay.signature import Signature
+from harness.replay.hazards import NotReplayableError, check_tensor
+from harness.replay.mentions import (
+    BY_ANY_NAME,
+    CONSTRUCTORS,
+    EFFECTS,
+    implied_names,
+    is_library,
+    mentions_of,
+)
+from harness.replay.signature import Signature, are_same
 
 _CONSTANTS = (
     *(type(None), bool, int, float, complex, str, bytes, range, slice, type(...), enum.Enum),
     *(np.generic, np.ufunc, torch.dtype, torch.device, torch.layout, torch.memory_format),
     *(torch._ops.OpOverload, torch._ops.OpOverloadPacket),
-)
-_LIBRARIES = frozenset(
-    [
-        "abc",
-        "builtins",
-        "collections",
-        "contextlib",
-        "dataclasses",
-        "functools",
-        "harness",
-        "itertools",
-        "math",
-        "operator",
-        "_operator",
-        "pydantic",
-        "torch",
-        "typing",
-    ]
-)
-_EFFECTS = frozenset(
-    ["print", "open", "input", "eval", "exec", "globals", "vars", "breakpoint", "__import__"]
+    *(MemberDescriptorType, type(vars(namedtuple("Fields", "first"))["first"])),
 )
 _MOST_OBJECTS = 20_000
 
 
+class _Name(NamedTuple):
+    text: str
+    is_global: bool = False
+
+
 class PythonState(Signature):
-    """A snapshot of every attribute, global variable and container that `roots` lead to."""
+    """A snapshot of every attribute, global variable and container that `roots` lead to.
+
+    An attribute of the user's object, class or module is followed once some code mentions it.
+    """
 
     def __init__(self, roots: Any) -> None:
         super().__init__()
@@ -62,22 +65,24 @@ class PythonState(Signature):
         self._readers: list[Callable[[], Any]] = []
         self._undo: list[Callable[[], Any]] = []
         self._tensors: list[Tensor] = []
-        self._seen: dict[int, tuple[Any, int, str | None]] = {}
-        self._names: set[str] = set()  # that the user's code mentions
-        self._doubts: dict[str, str] = {}  # attributes that matter only if they are mentioned
+        self._seen: dict[int, tuple[Any, int]] = {}
+        self._classes: set[type] = set()
+        self._mentioned: set[str] = set()  # by the user's code
+        self._implied: set[str] = set()  # by the libraries', which reads no module of the user's
+        self._waiting: defaultdict[_Name, list[Callable[[], Any]]] = defaultdict(list)
         hooks = [each for name, each in vars(nn.modules.module).items() if name.endswith("_hooks")]
-        doubt = self._visit((roots, *hooks))
-        named = self._doubts if "getattr" in self._names else self._names & self._doubts.keys()
-        if doubt := doubt or min((self._doubts[name] for name in named), default=None):
-            raise NotReplayableError(f"it uses {doubt}")
+        self._visit((roots, *hooks))
+        while due := sorted(filter(self._is_mentioned, self._waiting)):
+            for name in due:
+                for follow in self._waiting.pop(name):
+                    follow()
         self._objects, self._layouts = self._now()
         self._set_key(tuple(self._trace))
 
     def has_changed(self) -> bool:
         """Whether anything is now another object, or any tensor lies elsewhere."""
         objects, layouts = self._now()
-        same = len(objects) == len(self._objects) and all(map(is_, objects, self._objects))
-        return not (same and layouts == self._layouts)
+        return not (are_same(objects, self._objects) and layouts == self._layouts)
 
     @contextmanager
     def unchanged(self) -> Iterator[None]:
@@ -95,168 +100,193 @@ class PythonState(Signature):
         objects = [*chain.from_iterable(self._views), *map(call, self._readers)]
         return objects, [(each.data_ptr(), each.requires_grad) for each in self._tensors]
 
-    def _visit(self, value: Any) -> str | None:
-        """Watch `value`, and name anything in it that cannot be watched."""
-        if isinstance(value, _CONSTANTS):
-            # By their text, as -0.0 equals 0.0 and a slice has no hash.
-            is_exact = isinstance(value, str | int | None)
-            self._trace += type(value), value if is_exact else repr(value)
-            return None
-        if id(value) in self._seen:
-            self._trace.append(self._seen[id(value)][1])
-        elif (number := len(self._seen)) > _MOST_OBJECTS:
-            return "too many Python objects"
-        else:
-            self._trace.append(type(value))
-            self._seen[id(value)] = value, number, None
-            self._seen[id(value)] = value, number, self._watch(value)
-        return self._seen[id(value)][2]
+    def _is_mentioned(self, name: _Name) -> bool:
+        if name.text in self._mentioned or (name.text in self._implied and not name.is_global):
+            return True
+        return not (name.text.startswith("__") or BY_ANY_NAME.isdisjoint(self._mentioned))
 
-    def _visit_all(self, values: Iterable[Any]) -> str | None:
-        return min(filter(None, map(self._visit, list(values))), default=None)
+    def _visit(self, *values: Any) -> None:
+        for value in values:
+            if isinstance(value, _CONSTANTS):
+                # By their text, as -0.0 equals 0.0 and a slice has no hash.
+                is_exact = isinstance(value, str | int | None)
+                self._trace += type(value), value if is_exact else repr(value)
+                if isinstance(value, enum.Enum):
+                    self._watch_class(type(value))
+            elif id(value) in self._seen:
+                self._trace.append(self._seen[id(value)][1])
+            elif len(self._seen) > _MOST_OBJECTS:
+                _refuse("too many Python objects")
+            else:
+                self._trace.append(type(value))
+                self._seen[id(value)] = value, len(self._seen)
+                self._watch(value)
 
-    def _watch(self, value: Any) -> str | None:
+    def _watch(self, value: Any) -> None:
         match value:
-            case Tensor() if (
-                type(value) in (Tensor, nn.Parameter) and value.layout is torch.strided
-            ):
-                self._tensors.append(value)
-                self._trace += self._layout(value), value.requires_grad
-                self._readers.append(partial(getattr, value, "_backward_hooks"))
-                return self._visit(value._backward_hooks)
-            case dict() | list() | set() | deque():
-                self._watch_container(value)
-                return self._visit_all(value.values() if isinstance(value, dict) else value)
-            case tuple() | frozenset():
-                self._trace.append(len(value))
-                return self._visit_all([*value, type(value)])
-            case FunctionType():
-                return self._watch_function(value)
-            case MethodType() | staticmethod() | classmethod():
-                return self._visit_all([value.__func__, getattr(value, "__self__", None)])
-            case property():
-                return self._visit_all([value.fget, value.fset])
-            case ReferenceType():
-                return self._visit(value())
-            case partial():
-                return self._visit_all([value.func, value.args, value.keywords])
-            case type():
+            case Tensor():
+                self._watch_tensor(value)
+            case dict() | list() | set() | deque() | tuple() | frozenset():
+                self._watch_collection(value)
+            case _ if _is_pure_routine(value):
                 self._trace.append(value)
-                return self._watch_class(value)
+            case FunctionType():
+                self._watch_function(value)
+            case MethodType() | staticmethod() | classmethod():
+                self._visit(value.__func__, getattr(value, "__self__", None))
+            case property():
+                self._visit(value.fget, value.fset)
+            case ReferenceType():
+                self._visit(value())
+            case partial():
+                self._visit(value.func, value.args, value.keywords)
             case ModuleType():
                 self._trace.append(value)
-                return None if _is_library(value.__name__) else f"the module {value.__name__}"
-            case BuiltinFunctionType() if _is_library(value.__module__):
-                self._trace.append(value)
-                return value.__name__ if value.__name__ in _EFFECTS else None
-        if getattr(value, "__module__", None) == "numpy" and callable(value):
-            self._trace.append(value)
-            return None
-        is_compiled = type(value).__module__.startswith(("torch.jit", "torch._dynamo"))
-        if is_compiled or isinstance(value, Tensor) or not hasattr(value, "__dict__"):
-            return getattr(value, "__qualname__", f"a {type(value).__name__}")
-        return self._watch_instance(value)
+                if not is_library(value.__name__):
+                    self._watch_namespace(value)
+            case type():  # at hand as a value, so it may be called
+                self._watch_class(value)
+                for kind in value.__mro__:
+                    if not is_library(kind.__module__):
+                        self._visit(*map(vars(kind).get, CONSTRUCTORS))
+            case _ if _hides_state(value):
+                _refuse(getattr(value, "__qualname__", f"a {type(value).__name__}"))
+            case _:
+                self._watch_instance(value)
+
+    def _watch_tensor(self, tensor: Tensor) -> None:
+        check_tensor(tensor)
+        self._tensors.append(tensor)
+        self._trace += self._layout(tensor), tensor.requires_grad
+        self._readers.append(partial(getattr, tensor, "_backward_hooks"))
+        self._visit(tensor._backward_hooks)
+        self._watch_attributes(vars(tensor))
+        if tensor.is_leaf:
+            read, write = partial(getattr, tensor, "grad"), partial(setattr, tensor, "grad")
+            self._once_mentioned(_Name("grad"), self._watch_variable, read, write)
+
+    def _watch_collection(self, collection: Any) -> None:
+        if isinstance(collection, tuple | frozenset):
+            self._trace.append(len(collection))
+        else:
+            self._watch_container(collection)
+        self._visit(*collection, *(collection.values() if isinstance(collection, dict) else ()))
+        if not is_library(type(collection).__module__):
+            self._watch_instance(collection)
 
     def _watch_container(self, container: Any) -> None:
         self._views.append(container)
-        self._trace.append(tuple(container) if isinstance(container, dict) else len(container))
+        self._trace.append(len(container))
+        contents = dict(container) if isinstance(container, dict) else list(container)
         if isinstance(container, dict) and container:
             self._views.append(container.values())
-        self._undo.append(partial(_refill, container, container.copy()))
+        self._undo.append(partial(_refill, container, contents))
 
-    def _watch_variable(self, read: Callable[[], Any], write: Callable[[Any], Any]) -> Any:
+    def _watch_variable(self, read: Callable[[], Any], write: Callable[[Any], Any]) -> None:
         self._readers.append(read)
-        self._undo.append(partial(write, value := read()))
-        return value
+        value = read()
+        self._undo.append(lambda: read() is value or write(value))
+        self._visit(value)
 
-    def _watch_instance(self, instance: Any) -> str | None:
-        self._watch_container(attributes := vars(instance))
-        if _is_library(type(instance).__module__):
-            return self._visit_all(attributes.values())
-        return self._visit_attributes(attributes) or self._visit(type(instance))
+    def _once_mentioned(self, name: _Name, follow: Callable[..., None], *arguments: Any) -> None:
+        def trace_and_follow() -> None:
+            self._trace += name, place
+            follow(*arguments)
 
-    def _watch_class(self, kind: type) -> str | None:
-        if _is_library(kind.__module__):
-            return None
-        members = {name: each for name, each in vars(kind).items() if name != "__init__"}
-        for name, member in members.items():
-            if not name.startswith("__"):
-                self._watch_variable(partial(vars(kind).get, name), partial(setattr, kind, name))
-            # Python calls special methods, and a library those that replace its own.
-            is_method = isinstance(member, FunctionType | staticmethod | classmethod)
-            if is_method and (
-                name.startswith("__") or any(hasattr(b, name) for b in kind.__bases__)
-            ):
-                self._names.add(name)
-        return self._visit_attributes(members) or self._visit_all(kind.__bases__)
+        place = len(self._trace)  # tells whose attribute it is
+        self._waiting[name].append(trace_and_follow)
 
-    def _visit_attributes(self, attributes: dict[str, Any]) -> str | None:
-        """torch's own code reads a module's private attributes, unmentioned."""
-        doubts = {name: self._visit(value) for name, value in list(attributes.items())}
-        self._doubts |= {name: doubt for name, doubt in doubts.items() if doubt}
-        return min(filter(None, map(doubts.get, _module_attributes())), default=None)
+    def _watch_instance(self, instance: Any) -> None:
+        kind = type(instance)
+        self._watch_class(kind)
+        self._watch_attributes(getattr(instance, "__dict__", {}), is_library(kind.__module__))
+        for slot in _slots(kind):
+            read = partial(_unless_empty, slot.__get__, instance)
+            self._watch_variable(read, partial(slot.__set__, instance))
 
-    def _watch_function(self, function: FunctionType) -> str | None:
-        self._trace.append(function.__code__)
-        reached = [function.__defaults__, function.__kwdefaults__, vars(function)]
-        for cell in function.__closure__ or ():
-            read = partial(_contents, cell)
-            reached.append(self._watch_variable(read, partial(setattr, cell, "cell_contents")))
-        scope = function.__globals__
-        if _is_library(scope.get("__name__")):
-            return self._visit_all(reached)
-        names, variables, effect = _names_in(function.__code__)
-        self._names |= names
-        reached += self._variables(scope, variables, names, set())
-        return self._visit_all(reached) or effect
+    def _watch_attributes(self, attributes: dict[str, Any], are_all_used: bool = False) -> None:
+        self._watch_container(attributes)
+        self._trace.append(tuple(attributes))
+        for name, value in list(attributes.items()):
+            if are_all_used or name in self._implied or isinstance(value, _CONSTANTS):
+                self._trace.append(name)
+                self._visit(value)
+            else:
+                self._once_mentioned(_Name(name), self._visit, value)
 
-    def _variables(
-        self, scope: dict[str, Any], wanted: Iterable[str], names: frozenset[str], met: set[str]
-    ) -> Iterator[Any]:
-        """The values of some global variables; of a module among them, the attributes named."""
-        for name in sorted(scope.keys() & wanted):
+    def _watch_class(self, kind: type) -> None:
+        self._trace.append(kind)
+        if kind not in self._classes:
+            self._classes.add(kind)
+            self._implied |= implied_names(kind)
+            if not is_library(kind.__module__):
+                self._watch_namespace(kind)
+                for base in kind.__bases__:
+                    self._watch_class(base)
+
+    def _watch_namespace(self, owner: type | ModuleType) -> None:
+        members, is_module = vars(owner), isinstance(owner, ModuleType)
+        for name in members.keys() - CONSTRUCTORS:
+            read, write = partial(members.get, name), partial(setattr, owner, name)
+            self._once_mentioned(_Name(name, is_module), self._watch_variable, read, write)
+
+    def _watch_function(self, function: FunctionType) -> None:
+        code, scope = function.__code__, function.__globals__
+        self._trace.append(code)
+        self._visit(function.__defaults__, function.__kwdefaults__, vars(function))
+        for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+            if name != "__class__":  # which only serves `super`
+                read = partial(_unless_empty, getattr, cell, "cell_contents")
+                self._watch_variable(read, partial(setattr, cell, "cell_contents"))
+        if is_library(scope.get("__name__")):
+            return
+        mentions = mentions_of(code)
+        if mentions.effects:
+            _refuse(min(mentions.effects))
+        self._mentioned |= mentions.names
+        for name in sorted(scope.keys() & mentions.variables):
             self._trace.append(name)
-            value = self._watch_variable(partial(scope.get, name), partial(scope.__setitem__, name))
-            if not isinstance(value, ModuleType) or _is_library(value.__name__):
-                yield value
-            elif value.__name__ not in met:
-                met.add(value.__name__)
-                yield from self._variables(vars(value), names, names, met)
+            self._watch_variable(partial(scope.get, name), partial(scope.__setitem__, name))
 
 
-def _is_library(module: str | None) -> bool:
-    return (module or "").partition(".")[0] in _LIBRARIES
+def _refuse(what: str) -> NoReturn:
+    raise NotReplayableError(f"it uses {what}")
 
 
-def _contents(cell: Any) -> Any:
+def _is_pure_routine(value: Any) -> bool:
+    if isinstance(value, MethodDescriptorType | WrapperDescriptorType):
+        return is_library(value.__objclass__.__module__)
+    if isinstance(value, BuiltinFunctionType) and is_library(value.__module__):
+        return value.__name__ not in EFFECTS
+    if value is tuple.__new__ or value is object.__new__:
+        return True
+    return getattr(value, "__module__", None) == "numpy" and callable(value)
+
+
+def _hides_state(value: Any) -> bool:
+    kind = type(value)
+    if kind.__module__.startswith(("torch.jit", "torch._dynamo")) or hasattr(kind, "cache_info"):
+        return True
+    return not (hasattr(value, "__dict__") or _slots(kind))
+
+
+def _slots(kind: type) -> list[MemberDescriptorType]:
+    members = (vars(each).values() for each in kind.__mro__ if vars(each).get("__slots__"))
+    return [each for each in chain(*members) if isinstance(each, MemberDescriptorType)]
+
+
+def _unless_empty(read: Callable[..., Any], *arguments: Any) -> Any:
     try:
-        return cell.cell_contents
-    except ValueError:  # not assigned yet
+        return read(*arguments)
+    except (AttributeError, ValueError):  # a slot or a cell that is not assigned yet
         return None
 
 
 def _refill(container: Any, contents: Any) -> None:
-    if container or contents:
+    now, before = (
+        [*each, *each.values()] if isinstance(each, dict) else [*each]
+        for each in (container, contents)
+    )
+    if not are_same(now, before):
         container.clear()
         (container.extend if isinstance(container, list | deque) else container.update)(contents)
-
-
-@cache
-def _module_attributes() -> tuple[str, ...]:
-    return tuple(vars(nn.Module()))
-
-
-@cache
-def _names_in(code: CodeType) -> tuple[frozenset[str], frozenset[str], str | None]:
-    """All the names in some code, the global ones, and any that has an effect of its own."""
-    names = {*code.co_names, *(each for each in code.co_consts if isinstance(each, str))}
-    instructions = list(dis.get_instructions(code))
-    variables = {each.argval for each in instructions if each.opname.endswith("_GLOBAL")}
-    imports = {each.argval for each in instructions if each.opname == "IMPORT_NAME"}
-    effects = (variables & _EFFECTS) | {name for name in imports if not _is_library(name)}
-    for inner in code.co_consts:
-        if isinstance(inner, CodeType):
-            inner_names, inner_variables, effect = _names_in(inner)
-            names, variables = names | inner_names, variables | inner_variables
-            effects |= {effect} - {None}
-    return frozenset(names), frozenset(variables), min(effects, default=None)

@@ -152,6 +152,7 @@ class _Recorder(TorchDispatchMode):
         is_reshaping = torch.Tag.inplace_view in operation.tags
         if outside:
             result = self._skipped(operation, written, outside, is_reshaping)
+            self._check_size(operation, arguments, keywords)
         else:
             result = self._executed(operation, arguments, keywords)
 
@@ -176,6 +177,13 @@ class _Recorder(TorchDispatchMode):
         if reshapes or is_literal or len(written) > 1 or len(operation._schema.returns) != 1:
             raise NotReplayableError(f"{operation} changes a tensor in a way that is not recorded")
         return written[0]
+
+    def _check_size(self, operation: OpOverload, arguments: Any, keywords: Any) -> None:
+        """torch resizes an `out` that does not fit, which only a trial shows."""
+        if (out := keywords.get("out")) is not None:
+            trial = self._executed(operation, arguments, keywords | {"out": out.new_empty(0)})
+            if trial.shape != out.shape:
+                raise NotReplayableError(f"{operation} resizes its result")
 
     def _executed(self, operation: OpOverload, arguments: Any, keywords: Any) -> Any:
         if places := UNDECLARED_WRITES.get(operation):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import partial
 from math import inf
-from operator import call, is_, setitem
+from operator import call, setitem
 from typing import Any, Protocol, TypeVar
 
 import torch
@@ -13,7 +13,7 @@ from torch import Tensor
 from harness.replay.hazards import NotReplayableError
 from harness.replay.overhead import overhead
 from harness.replay.python_state import PythonState
-from harness.replay.signature import ForeignError, OwnSignature, Signature
+from harness.replay.signature import ForeignError, OwnSignature, Signature, are_same
 
 # A function changes tensors in place, and returns nothing or a small tensor of numbers.
 Function = Callable[..., Tensor | None]
@@ -90,7 +90,7 @@ class Replayer:
 
     def _remembered(self, key: Any, arguments: Sequence[Any], make: Callable[..., Any]) -> Any:
         latest = self._latest.get(key)
-        if latest is None or not all(map(is_, arguments, latest[0])):
+        if latest is None or not are_same(arguments, latest[0]):
             latest = self._latest[key] = arguments, make(key, *arguments)
         return latest[1]
 
@@ -105,7 +105,7 @@ class Replayer:
             with overhead():
                 state = PythonState((function, arguments))
             return self._backend.prepare(function, arguments, state), state
-        except NotReplayableError as refusal:
+        except Exception as refusal:  # whatever the user's objects do, eager is right
             return self._refused(function, arguments, refusal), None
 
     def _refused(self, function: Function, arguments: Sequence[Any], why: Exception) -> Bound:

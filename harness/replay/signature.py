@@ -1,8 +1,9 @@
 """When two calls can share a tape: the same code, on tensors that are laid out alike."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from enum import Enum
+from operator import is_
 from types import FunctionType, MethodType
 from typing import Any
 
@@ -12,6 +13,11 @@ from torch import Tensor, UntypedStorage
 from harness.common.schema import Schema
 
 _CONSTANTS = (type(None), int, float, str, Enum)
+
+
+def are_same(first: Sequence[Any], second: Sequence[Any]) -> bool:
+    """Whether two sequences hold the very same objects."""
+    return len(first) == len(second) and all(map(is_, first, second))
 
 
 class Signature:
@@ -57,7 +63,7 @@ class OwnSignature(Signature):
             return type(value), *map(self._describe, value)
         if isinstance(value, MethodType):
             return self._describe((value.__func__, value.__self__))
-        if getattr(value, "__module__", "").startswith("harness."):
+        if (getattr(value, "__module__", None) or "").startswith("harness."):
             if isinstance(value, FunctionType) and value.__closure__ is None:
                 return value
             if isinstance(value, Schema):

@@ -1,14 +1,20 @@
 """Whole trainings, replayed and eager, on generated modules and on treacherous ones."""
 
+import dataclasses
+import functools
 import itertools
+import json
 import random
 import time
+from collections import namedtuple
 from copy import deepcopy
+from types import ModuleType
 
 import numpy as np
 import pytest
 import torch
 from torch import nn
+from torch.nn.utils import prune
 from torch.testing import assert_close
 
 from harness import Algorithm, Stop, train
@@ -138,6 +144,7 @@ def reset():
     global LEVEL
     LEVEL = SETTINGS["calls"] = 0
     SEEN.clear()
+    fixed_noise.cache_clear()
     random.seed(0)
     np.random.seed(0)
 
@@ -195,6 +202,16 @@ class Constraining(nn.Linear):
         return super().forward(x)
 
 
+class Jittering:
+    def __init__(self):
+        self.scale = random.uniform(0.5, 1)
+
+
+@functools.cache
+def fixed_noise(rows):
+    return torch.randn(rows, WIDTH)
+
+
 def hooked():
     layer = nn.Identity()
     layer.register_forward_hook(lambda _module, _inputs, outputs: by_list(outputs))
@@ -220,6 +237,13 @@ TREACHEROUS = {
     "clock": (lambda: Applying(lambda x: x * (time.time() > 0)), "time"),
     "reseeding": (lambda: Applying(reseeding), "random numbers"),
     "forking": (lambda: Applying(forking), "random numbers"),
+    "old constructor": (
+        lambda: Applying(lambda x: x - torch.Tensor([x.detach().mean()])),
+        "reads a tensor's value",
+    ),
+    "new": (lambda: Applying(lambda x: x - x.new([x.detach().mean()])), "new"),
+    "constructor": (lambda: Applying(lambda x: x * Jittering().scale), "random"),
+    "cache": (lambda: Applying(lambda x: x + fixed_noise(len(x))), "fixed_noise"),
     "new data": (lambda: Constraining(WIDTH, WIDTH), "__set__"),
 }
 
@@ -229,6 +253,79 @@ def test_what_a_tape_would_miss_stays_eager(kind):
     build, cause = TREACHEROUS[kind]
     model = nn.Sequential(nn.Linear(WIDTH, WIDTH), build(), nn.Linear(WIDTH, 1))
     assert cause in both_ways(model, "sgd", reset=reset)
+
+
+@pytest.mark.parametrize("loss", ["huber_loss", "binary_cross_entropy", "mse_loss"])
+def test_a_loss_inside_a_module(loss):
+    function = getattr(nn.functional, loss)
+    inner = Applying(lambda x: x * function(x.sigmoid(), x.detach().cos().sigmoid()))
+    model = nn.Sequential(nn.Linear(WIDTH, WIDTH), inner, nn.Linear(WIDTH, 1))
+    assert both_ways(model, "adam") is None
+
+
+def test_a_pruned_layer_trains_by_its_jacobian():
+    x, y = regression(40, WIDTH)
+    losses = []
+    for engine in ("eager", "replay"):
+        torch.manual_seed(0)
+        layer = prune.l1_unstructured(nn.Linear(WIDTH, 3).double(), "weight", 0.3)
+        model = nn.Sequential(layer, nn.Tanh(), nn.Linear(3, 1).double())
+        losses.append(train(model, x, y, "lm", stop=Stop(max_epochs=2), engine=engine).loss)
+    assert losses[0] == pytest.approx(losses[1])
+
+
+class Options(dict):
+    pass
+
+
+@dataclasses.dataclass(slots=True)
+class Slotted:
+    scale: float = 0.0
+
+
+def given_scale(holder, scale):
+    holder.scale = scale
+    return holder
+
+
+@pytest.mark.parametrize(
+    "holding",
+    [
+        lambda scale: given_scale(torch.zeros(1), scale),
+        lambda scale: given_scale(Options(), scale),
+        lambda scale: given_scale(ModuleType("settings"), scale),
+        Slotted,
+        namedtuple("Named", "scale"),
+    ],
+)
+def test_modules_that_differ_deep_inside_share_no_tape(holding):
+    def scaling(holder):
+        return nn.Sequential(Applying(lambda x: x * holder.scale), nn.Linear(WIDTH, 1))
+
+    assert [both_ways(scaling(holding(scale)), "sgd") for scale in (1.0, 3.0)] == [None, None]
+
+
+def test_what_no_call_reaches_keeps_nothing_eager():
+    class Cluttered(nn.Linear):
+        def save(self, path):
+            print(json.dumps(self.table.tolist()), time.time(), path)
+
+    model = Cluttered(WIDTH, 1)
+    model.table, model.counter = np.zeros(3), itertools.count()
+    assert both_ways(nn.Sequential(nn.GELU(), model), "sgd") is None
+
+
+def test_a_result_that_torch_resizes_stays_eager(replay):
+    def total(x, scratch):
+        return torch.mul(x, 2, out=scratch).sum()
+
+    assert replay(total, torch.ones(3), torch.empty(0)) == 6
+    assert "resizes" in replay.refusal
+
+
+def test_numpy_on_constants_is_replayed():
+    scaled = Applying(lambda x: x * np.pi / np.sqrt(np.prod(x.shape[1:])))
+    assert both_ways(nn.Sequential(nn.Linear(WIDTH, 2), scaled, nn.Linear(2, 1)), "sgd") is None
 
 
 def test_a_function_cannot_catch_its_refusal():

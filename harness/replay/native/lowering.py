@@ -16,6 +16,7 @@ from harness.replay.recording import Call, RecordedLoop, Recording, storage_key
 # The interpreter has one thread. From these sizes on, torch's threads repay waking them.
 _THREADED_ELEMENTS = 2**17
 _MULTIPLICATIONS_AN_ELEMENT = 32
+_PRODUCTS = ("mm", "addmm", "bmm", "baddbmm")
 _RESULT_KEYWORDS = ("out", "grad_input")
 
 
@@ -35,7 +36,10 @@ def lower(recording: Recording) -> Writer:
             writer.steps[start:] = [Repeat(step.turns, writer.steps[start:])]
     if (result := recording.result) is not None:
         numbers = result.new_empty(result.shape)
-        writer.copy(writer.temporary(numbers, Origin.RESULT), result.detach())
+        try:
+            writer.copy(writer.temporary(numbers, Origin.RESULT), result.detach())
+        except UnsupportedError:
+            raise NotReplayableError("it returns a rare dtype") from None
     return writer
 
 
@@ -69,7 +73,7 @@ def _by_rule(writer: Writer, call: Call) -> None:
 
 def _work(name: str, tensors: list[Tensor]) -> int:
     """As the elements of a sum that would take as long. The result comes first."""
-    if name in ("mm", "addmm", "bmm", "baddbmm", "linalg_cholesky_ex"):
+    if name in (*_PRODUCTS, "linalg_cholesky_ex"):
         return tensors[0].numel() * tensors[-1].shape[-2] // _MULTIPLICATIONS_AN_ELEMENT
     if name == "tanh":
         return 0  # one thread of NumPy's is faster than several of torch's
@@ -98,7 +102,10 @@ def _placed(writer: Writer, value: Any) -> Any:
 
 @cache
 def _out_variant(operation: OpOverload) -> OpOverload | None:
-    """The form that writes straight to its result, where torch has more than a copy for it."""
+    """The form that writes straight to its result. Other kinds may resize it to use as scratch."""
+    is_product = operation.overloadpacket.__name__ in _PRODUCTS
+    if not is_product and torch.Tag.pointwise not in operation.tags:
+        return None
     variant = getattr(operation.overloadpacket, "out", None)
     if variant is None or torch.Tag.generated in variant.tags:
         return None

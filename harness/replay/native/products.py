@@ -22,7 +22,7 @@ def product(
     """`out = beta * added + alpha * left @ right`, for matrices or stacks of them."""
     fits = left.shape[-1] == right.shape[-2] and out.shape == (*left.shape[:-1], right.shape[-1])
     dtypes = {each.dtype for each in (out, left, right)}
-    if not fits or dtypes not in ({torch.float32}, {torch.float64}):
+    if not fits or not alpha or dtypes not in ({torch.float32}, {torch.float64}):
         raise UnsupportedError
     if max(*out.shape, *left.shape, *out.stride(), *left.stride(), *right.stride()) > _LARGEST_SIZE:
         raise UnsupportedError
