@@ -1,5 +1,7 @@
 """A typed column, and how it is written."""
 
+import re
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
@@ -39,6 +41,15 @@ class Column:
     form: Form
     values: np.ndarray
     notes: list[str] = field(default_factory=list)
+
+
+def setting_for(name: str, kind: Kind) -> str:
+    """The setting that reads a column as `kind`, quoted for Hydra and then for the shell."""
+    if not re.fullmatch(r"(?!(null|true|false|inf|nan)$)[a-z_]\w*", name, re.ASCII | re.IGNORECASE):
+        # Backslashes are doubled only before a quote or an interpolation, and at the end.
+        name = re.sub(r'(\\*)("|\$\{)', r"\1\1\\\2", name)
+        name = '"' + re.sub(r"(\\+)$", r"\1\1", name) + '"'
+    return shlex.quote(f"data.{kind}=[{name}]")
 
 
 def unmarked(values: np.ndarray, markers: Sequence[float] | np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import pyarrow as pa
 
-from harness.data.columns.column import Column, Form
+from harness.data.columns.column import Column, Form, Kind, setting_for
 from harness.data.columns.lookalikes import (
     are_dates,
     are_names,
@@ -60,22 +60,23 @@ def _from_numbers(
     column, values = reader.column(position, numbers), numbers.values
     if numbers.unit:
         return column
+
+    def guess(read: Column, reading: str, other: str, kind: Kind, row: int | None = None) -> Column:
+        cell = reader.cell(position, int(np.isfinite(values).argmax()) if row is None else row)
+        setting = setting_for(read.form.name, kind)
+        read.notes.append(f"In {cell}, which is read as {reading}; for {other}, set {setting}.")
+        return read
+
     if finds_dates and are_dates(column.form.name, values):
         dates = reader.dates(position, _DATES, is_training=True)
         if len(dates.strays) <= len(numbers.strays):
-            return reader.column(position, dates)
+            return guess(reader.column(position, dates), "a date", "quantities", "numeric")
     if (row := padded_row(reader.raw, position, values)) is not None:
         if recur_as_codes(values):
-            column = reader.categories(position)
-            advice = "a code, so the column holds categories; if not, list it in data.numeric"
-        else:
-            advice = "a quantity; if these are codes, list the column in data.categorical"
-        column.notes.append(f"In {reader.cell(position, row)}, which is read as {advice}.")
-    elif finds_dates and may_be_day_counts(values):
-        column.notes.append(
-            f"In {reader.cell(position, int(np.isfinite(values).argmax()))}, which is read as a "
-            "quantity; if these are a spreadsheet's dates, list the column in data.date."
-        )
+            return guess(reader.categories(position), "a category", "quantities", "numeric", row)
+        return guess(column, "a quantity", "codes", "categorical", row)
+    if finds_dates and may_be_day_counts(values):
+        return guess(column, "a quantity", "a spreadsheet's dates", "date")
     return column
 
 

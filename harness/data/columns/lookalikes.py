@@ -1,5 +1,7 @@
 """Columns that read as numbers but hold something else: codes, or dates that lost their form."""
 
+import re
+
 import numpy as np
 
 from harness.data.read.raw import RawTable
@@ -9,9 +11,16 @@ from harness.data.values.numbers import first_padded
 
 FEW = 20  # as many different values as a set of codes or grades has
 _HEAD = 200
-_DATE_WORDS = {"date", "datetime", "datum", "fecha", "dob"}
-_EVENT_WORDS = {"when", "time", "timestamp", "day", "week", "month", "start", "end", "at", "on"}
-_EVENT_WORDS |= {"sold", "created", "updated", "ordered", "shipped", "opened", "closed", "joined"}
+# The words that may stand before a noun in a name that still denotes it: `due date` is a date and
+# `fault class` a class, whereas `sales to date`, `pupils per class` and `n species` are amounts.
+_QUALIFIERS = r"((?!(per|of|in|to|at|on|by|for|from|with|each|n|no|num|number|count|total) )\S+ )*"
+_DATE_NAME = re.compile(
+    _QUALIFIERS + r"(date|date ?time|datum|fecha|dob)|(date|fecha) ((of|de) .*|\w+ed|sold)"
+)
+_CLASS_NAME = re.compile(
+    _QUALIFIERS + r"(class|label|category|type|kind|species|variety|cluster|group|digit|code)"
+    r"( ?(id|no|nr|num|number|code|index|idx|label))?"
+)
 # A spreadsheet's counts of days: from 1927 to 2064, and from 2000 to 2039.
 _DAY_COUNTS, _RECENT_DAY_COUNTS = (10_000, 60_000), (36_526, 51_135)
 
@@ -45,15 +54,17 @@ def are_names(cells: Text, values: np.ndarray) -> bool:
     return bool(is_term.mean() > 0.5) and len(np.unique(values)) <= min(FEW, len(values) / 2)
 
 
+def is_class_name(name: str) -> bool:
+    """Whether it denotes a class, as `fault_type` does and `lines_of_code` does not."""
+    return bool(_CLASS_NAME.fullmatch(name_words(name)))
+
+
 def are_dates(name: str, values: np.ndarray) -> bool:
     """Whether they all read as 20240131 does, or are counts of days under a date's name."""
     if values[0] < _DAY_COUNTS[0]:
         return False
-    words = name_words(name).split()
-    is_named = not _DATE_WORDS.isdisjoint(words)
+    is_named = bool(_DATE_NAME.fullmatch(name_words(name)))
     if is_named and _lie_within(values, *_DAY_COUNTS):
-        return True
-    if words and words[-1] in _EVENT_WORDS and _lie_within(values, *_RECENT_DAY_COUNTS):
         return True
     if not any(_lie_within(values, 19e6 * scale, 21e6 * scale) for scale in (1, 1e4, 1e6)):
         return False

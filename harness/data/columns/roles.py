@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from harness.common.errors import InputError
-from harness.data.columns.column import Column, Kind
+from harness.data.columns.column import Column, Kind, setting_for
 from harness.data.columns.identifiers import MIXED_UNITS, reason_to_leave_out
 from harness.data.columns.inference import infer
 from harness.data.columns.reader import ColumnReader
@@ -13,6 +13,7 @@ from harness.data.values.cells import is_empty, listed, shown
 from harness.settings.data import DataOptions
 
 _KINDS: tuple[Kind, ...] = ("numeric", "categorical", "date")
+_KEPT_AS: dict[str, Kind] = {"identifier": "numeric", "identifier or free text": "categorical"}
 
 
 @dataclass
@@ -54,17 +55,16 @@ class Roles:
         if not inputs:
             raise _no_inputs(raw, left_out)
         self.notes += [
-            f"Left out {listed(names, 10)}: {reason}{_REMEDIES.get(reason, '')}."
+            f"Left out {listed(names, 10)}: {reason}{_remedy(reason, names)}."
             for reason, names in guessed.items()
         ]
         return inputs, left_out
 
 
-_REMEDIES = {
-    "identifier": " (data.numeric=[NAME] keeps one)",
-    "identifier or free text": " (data.categorical=[NAME] keeps one)",
-    MIXED_UNITS: " (write each column in one unit to use it)",
-}
+def _remedy(reason: str, names: list[str]) -> str:
+    if kind := _KEPT_AS.get(reason):
+        return f" ({setting_for(names[0], kind)} keeps {'the first' if names[1:] else 'it'})"
+    return " (write each column in one unit to use it)" if reason == MIXED_UNITS else ""
 
 
 def assign_roles(

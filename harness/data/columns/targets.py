@@ -1,6 +1,5 @@
 """The targets of a table, and the task that they pose."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Literal
@@ -10,9 +9,10 @@ import numpy as np
 from harness.common.errors import InputError, unknown
 from harness.data.columns.column import Column
 from harness.data.columns.inference import infer
+from harness.data.columns.lookalikes import FEW, is_class_name
 from harness.data.columns.reader import ColumnReader
 from harness.data.read.limits import MAX_CLASSES
-from harness.data.values.cells import listed, name_words, shown, text_of
+from harness.data.values.cells import listed, shown, text_of
 from harness.data.values.dates import looks_like_date
 
 Task = Literal["regression", "classification"]
@@ -20,10 +20,6 @@ TASKS = ("regression", "classification")
 
 _FEW_VALUES, _MOST_CODES = 10, 100
 _ROWS_PER_CODE = 3
-_CLASS_NAME = re.compile(
-    r"(.* )?(class|label|category|type|kind|species|variety|cluster|group|digit|code)"
-    r"( ?(id|no|nr|num|number|code|index|idx|label))?"
-)
 _TASK_OF = {"numeric": "regression", "categorical": "classification"}
 
 
@@ -88,19 +84,17 @@ def _read_target(reader: ColumnReader, position: int, task: str | None) -> Colum
         notes = [*column.notes, *[note] * (len(classes.form.labels) == 2)]
         return _with_blank_class(replace(classes, notes=notes))
     may_be_codes = _are_whole(finite) and different * _ROWS_PER_CODE <= len(finite)
-    if (
-        may_be_codes
-        and different <= MAX_CLASSES
-        and _CLASS_NAME.fullmatch(name_words(column.form.name))
-    ):
+    if may_be_codes and different <= MAX_CLASSES and is_class_name(column.form.name):
         classes = reader.read(position, "categorical")
         note = (
             f"The target {name} is named like a class and holds whole numbers, so they are "
             "classes (or set task=regression)."
         )
         return replace(classes, notes=[*classes.notes, note])
-    # Quantities thin out towards their extremes, whereas every code recurs.
-    all_recur = may_be_codes and different <= _MOST_CODES and counts.min() >= _ROWS_PER_CODE
+    # Quantities thin out towards their extremes, whereas every code recurs; and many codes are
+    # numbered in a row.
+    most = _MOST_CODES if may_be_codes and np.ptp(finite) < 1.25 * different else FEW
+    all_recur = may_be_codes and different <= most and counts.min() >= _ROWS_PER_CODE
     if different <= _FEW_VALUES or all_recur:
         column.notes.append(
             f"Regression is a guess: the target {name} has only {different} different values. "

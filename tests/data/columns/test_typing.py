@@ -1,8 +1,13 @@
 """Roles, types and tasks."""
 
+import re
+import shlex
+
 import numpy as np
 import pandas as pd
 import pytest
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from omegaconf import OmegaConf
 
 from harness.common.errors import InputError
 from harness.data.table import load_table
@@ -245,3 +250,58 @@ def test_zero_padded_codes_are_categories_with_a_note(load):
 def test_measurements_that_cannot_be_read_are_left_out_for_their_real_cause(load, cells, cause):
     (note,) = [note for note in load(cells).notes if note.startswith("Left out 'x'")]
     assert cause in note and "data.categorical" not in note
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("units_sold", "numeric"),
+        ("salary_at_end", "numeric"),
+        ("rent_per_month", "numeric"),
+        ("sales_to_date", "numeric"),
+        ("balance at due date", "numeric"),
+        ("due_date", "date"),
+        ("Date of birth", "date"),
+    ],
+)
+def test_amounts_are_dates_only_under_a_dates_name_and_with_a_note(load, name, expected):
+    amounts = 38_000 + SPREAD % 12_000
+    table = load(amounts, name)
+    assert role(table) == expected
+    assert ("data.numeric=[" in table.notes[0]) == (expected == "date")
+    assert role(load(amounts, name, numeric=[name])) == "numeric"
+
+
+@pytest.mark.parametrize(
+    ("name", "task"),
+    [
+        ("students_per_class", "regression"),
+        ("people_in_group", "regression"),
+        ("LinesOfCode", "regression"),
+        ("n_species", "regression"),
+        ("fault_class_id", "classification"),
+        ("Cover_Type", "classification"),
+    ],
+)
+def test_a_count_is_no_class_whatever_its_last_word(name, task):
+    assert load_table(with_targets(**{name: COUNT % 12 + 20})).task == task
+
+
+@pytest.mark.parametrize(
+    ("values", "is_hinted"),
+    [(SPREAD[:12], True), (COUNT[:38], True), (10 + 4 * COUNT[:38], False)],
+)
+def test_many_recurring_values_suggest_classes_only_if_numbered_in_a_row(values, is_hinted):
+    notes = load_table(with_targets(y=np.tile(values, 5))).notes
+    assert any("task=classification" in note for note in notes) == is_hinted
+
+
+@pytest.mark.parametrize(
+    "name", ["row_id", "Owner's id", "a,b [c] id", "größe id", 'the "old" id', "${x} id", "null"]
+)
+def test_the_setting_in_a_note_can_be_pasted_into_a_shell(name):
+    frame = pd.DataFrame({name: COUNT, "z": COUNT % 3, "y": SPREAD})
+    [setting] = re.findall(r"identifier \((.*) keeps it\)", " ".join(load_table(frame).notes))
+    [override] = OverridesParser.create().parse_overrides(shlex.split(setting))
+    assert override.key_or_group == "data.numeric"
+    assert list(OmegaConf.create(override.value())) == [name]

@@ -43,7 +43,7 @@ def test_dates_that_became_numbers_are_dates_again(column_file, columns):
     for name, cells in [
         ("x", [f"{day:%Y%m%d}" for day in days]),
         ("SaleDate", counts),
-        ("sold", [f"{n},0" for n in counts]),
+        ("date_sold", [f"{n},0" for n in counts]),
     ]:
         path = column_file(cells, name)
         for source in (path, pd.read_csv(path, sep="\t")):
