@@ -22,14 +22,13 @@ from harness.data.screen.findings import Screen
 from harness.data.screen.wild import Fences
 from harness.data.values.categories import label_key
 from harness.data.values.cells import counted, fold, is_blank, listed, name_key, shown, tidy
-from harness.data.values.durations import HOURS, MINUTES
+from harness.data.values.durations import DURATION_UNITS
 from harness.settings.data import AUTO, DataOptions
 from harness.settings.defaults import fallback
 
 _UNIT_WORDS = {
     "%": "percentages, with 15% as 0.15",
-    HOURS: "durations in seconds, from h:mm",
-    MINUTES: "durations in seconds, from m:ss",
+    **{unit: f"durations in seconds, from {unit}" for unit in DURATION_UNITS},
 }
 
 

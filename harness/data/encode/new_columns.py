@@ -10,7 +10,7 @@ from harness.data.columns.reader import NOUNS, ColumnReader
 from harness.data.encode.features import Feature
 from harness.data.values.categories import codes_among, lost_to_pandas
 from harness.data.values.cells import MISSING, counted, is_among, is_blank, text_of
-from harness.data.values.durations import HOURS, MINUTES, read_durations
+from harness.data.values.durations import DURATION_UNITS, HOURS, read_durations
 from harness.data.values.numbers import Numbers, lacks_percent_sign, size_of
 
 
@@ -57,9 +57,15 @@ def _on_scale(reader: ColumnReader, position: int, feature: Feature, numbers: Nu
 
 def _with_durations(reader: ColumnReader, position: int, form: Form, numbers: Numbers) -> Numbers:
     """The numbers, and as seconds the other cells that are durations."""
-    if not len(numbers.strays) or form.unit not in ("", HOURS, MINUTES):
+    if not len(numbers.strays) or form.unit not in ("", *DURATION_UNITS):
         return numbers
     seconds = read_durations(reader.text(position), reader.markers, form.unit)
+    if seconds.doubtful is not None:
+        learnt = "two parts and no decimals" if form.unit == HOURS else "three parts"
+        raise InputError(
+            f"{reader.cell(position, seconds.doubtful)}, but the model learnt durations of "
+            f"{learnt}, and one such as 50:00 may be hours or minutes; write it as in training"
+        )
     values = np.where(np.isnan(numbers.values), seconds.values, numbers.values)
     return replace(numbers, values=values, strays=np.intersect1d(numbers.strays, seconds.strays))
 

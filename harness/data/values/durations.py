@@ -11,6 +11,9 @@ from harness.data.values.numbers import Numbers
 
 # The units of a column of durations, which say how it reads a cell of two parts.
 HOURS, MINUTES = "h:mm", "m:ss"
+# Those of a column with no such cell. A workbook's durations and pandas' come with their days.
+THREE_PARTS, DAYS = "h:mm:ss", "days h:mm:ss"
+DURATION_UNITS = (HOURS, MINUTES, THREE_PARTS, DAYS)
 
 _PARTS = (
     r"^\s*(?:(?P<days>-?\d+) days?,? \+?)?(?P<first>\d+):(?P<second>[0-5]\d)"
@@ -28,23 +31,28 @@ def read_durations(text: Text, markers: Collection[str] = (), unit: str | None =
     """Read `text`; with a `unit` that is not a duration's, only its cells of three parts.
 
     Two parts are hours and minutes, as in a spreadsheet, unless they have decimals or stand
-    beside cells of three parts.
+    beside cells of three parts. A cell is doubtful if `unit` does not settle its scale.
     """
     cells, places = distinct(text)
     days, first, second, third, fraction = pc.extract_regex(cells, _PARTS).flatten()
     is_duration = looks_like_duration(cells)
     is_short = is_duration & ~matches(cells, ":.*:")
     has_decimals = matches(cells, "[.,]\\d")
-    if unit is None:
-        is_timed = is_short.any() and (is_duration & (has_decimals | ~is_short)).any()
-        unit = MINUTES if is_timed else HOURS
+    shows_seconds = is_duration & (has_decimals | ~is_short)
+    if unit is None and is_short.any():
+        unit = MINUTES if shows_seconds.any() else HOURS
+    elif unit is None:
+        unit = DAYS if (is_duration & matches(cells, "day")).any() else THREE_PARTS
+    # That two parts are hours was a guess, which is harmless only while all cells have two.
+    unsure = np.where(shows_seconds, unit == HOURS, is_short & (unit == THREE_PARTS))[places]
     seconds = 3600 * floats_or_zero(first) + 60 * floats_or_zero(second) + floats_or_zero(third)
     seconds[is_short & (has_decimals | (unit == MINUTES))] /= 60
     seconds += 86_400 * floats_or_zero(days)
     seconds += floats_or_zero(pc.replace_substring_regex(fraction, r"^(\d)", r".\1"))
-    seconds[~is_duration | (is_short & (unit not in (HOURS, MINUTES)))] = np.nan
+    seconds[~is_duration | (is_short & (unit not in DURATION_UNITS))] = np.nan
     strays = np.isnan(seconds) & ~is_among(cells, NO_VALUE.union(markers))
-    return Numbers(seconds[places], np.flatnonzero(strays[places]), unit)
+    doubtful = int(unsure.argmax()) if unsure.any() else None
+    return Numbers(seconds[places], np.flatnonzero(strays[places]), unit, doubtful=doubtful)
 
 
 def is_beyond_the_clock(text: Text) -> bool:

@@ -110,3 +110,20 @@ def test_a_placeholder_among_zoned_times_spoils_no_other(column_file, columns, o
     zoned = [clock.replace(tzinfo=ZoneInfo("Europe/Paris")).isoformat() for clock in CLOCKS]
     table = load_table(column_file([*zoned, odd]), options=DataOptions(date="x"))
     assert columns(table)["x"][:-1] == seconds(CLOCKS, "Europe/Paris")
+
+
+@pytest.mark.parametrize(
+    ("learnt", "odd"),
+    [
+        (["56:32", "83:41", "4:28"], "1:10:00"),
+        (["56:32", "83:41", "4:28"], "50:00.5"),
+        (["18:40:00", "27:40:00", "1:20:00"], "10:00"),
+    ],
+)
+def test_a_form_of_duration_that_training_does_not_settle_is_refused(
+    column_file, as_learnt, columns, learnt, odd
+):
+    training = column_file(learnt)
+    assert as_learnt(training, training) == exactly(columns(load_table(training))["x"])
+    with pytest.raises(InputError, match=f"row 3 has '{odd}'.*may be hours or minutes"):
+        as_learnt(training, column_file([learnt[0], odd], file="new.csv"))
