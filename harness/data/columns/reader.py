@@ -14,7 +14,7 @@ from harness.data.values.categories import read_categories
 from harness.data.values.cells import Text, counted, fold, shown, text_of
 from harness.data.values.dates import Dates, read_dates, seconds_of
 from harness.data.values.durations import read_durations
-from harness.data.values.numbers import Numbers, read_numbers
+from harness.data.values.numbers import Numbers, looks_like_number, read_numbers
 from harness.data.values.zones import instants_of, offsets_in, zone_of
 from harness.settings.data import DataOptions
 
@@ -149,13 +149,22 @@ class ColumnReader:
         if parsed.doubtful is not None:
             raise InputError(f"{self.cell(position, parsed.doubtful)}, {_DOUBTS[form.kind]}")
         if has_strays:
-            more = len(parsed.strays) - 1
+            more, fault = len(parsed.strays) - 1, self._fault(position, parsed.strays[0], form)
             notes.append(
-                f"In {self.cell(position, parsed.strays[0])}, which is not {NOUNS[form.kind]}; it "
+                f"In {self.cell(position, parsed.strays[0])}, which {fault}; it "
                 + (f"and {counted(more, 'more cell')} count" if more else "counts")
                 + " as missing."
             )
         return Column(form, parsed.values, notes)
+
+    def _fault(self, position: int, row: int, form: Form) -> str:
+        """What keeps a stray cell out of its column."""
+        cell = self.text(position)[row : row + 1].combine_chunks()
+        if form.kind == "numeric" and looks_like_number(cell)[0]:
+            has_sign = "%" in cell[0].as_py()
+            if has_sign != (form.unit == "%"):
+                return f"{'has a' if has_sign else 'lacks the'} % sign, unlike the other cells"
+        return f"is not {NOUNS[form.kind]}"
 
     def has_few_strays(self, position: int, parsed: Numbers | Dates) -> bool:
         """Whether the other cells are slips among the values, rather than categories."""

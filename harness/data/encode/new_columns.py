@@ -35,6 +35,9 @@ def _on_scale(reader: ColumnReader, position: int, feature: Feature, numbers: Nu
     """The numbers, unless a % sign seems to have been left off here or in training."""
     form, size = feature.form, float(np.hypot(feature.mean, feature.deviation))
     values, signed = numbers.values, numbers.percent
+    raw, is_plain = reader.raw, signed is None and not form.unit
+    if is_plain and raw.percent_rows and lacks_percent_sign(size, size_of(values)):
+        signed = np.isin(np.asarray(raw.row_numbers), raw.percent_rows(position))
     if signed is None and form.unit not in ("%", PERCENTAGE_POINTS):
         return numbers
     signed = np.zeros(len(values), bool) if signed is None else signed
@@ -49,8 +52,8 @@ def _on_scale(reader: ColumnReader, position: int, feature: Feature, numbers: Nu
     if is_doubtful:
         raise InputError(
             f"{reader.cell(position, int(unlike.argmax()))}, which may be a percentage or a "
-            f"fraction; write it {'with its' if form.unit else 'without a'} % sign, as the "
-            "model learnt it"
+            f"fraction; write it {'with its % sign' if form.unit else 'without a % sign or format'}"
+            ", as the model learnt it"
         )
     return replace(numbers, values=values)
 

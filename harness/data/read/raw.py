@@ -14,6 +14,8 @@ from harness.data.values.cells import Cells, Text, is_empty, name_key, shown, ti
 
 # Gives a column's text on the given lines, for a file whose numbers are not held as text.
 Spell: TypeAlias = Callable[[int, np.ndarray], Text]
+# Gives the numbers of the rows in which a workbook's column is formatted as a percentage.
+PercentRows: TypeAlias = Callable[[int], list[int]]
 
 
 @dataclass
@@ -27,6 +29,7 @@ class RawTable:
     separator: str | None = None
     decimal: str | None = None  # the decimal mark that a file's cells show, if any
     spell: Spell | None = None
+    percent_rows: PercentRows | None = None
     # The leading columns as one array, when the source is one: it is then never copied.
     matrix: np.ndarray | None = None
     # Columns that the source itself declares to be categories, and to be targets.

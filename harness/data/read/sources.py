@@ -75,8 +75,9 @@ def _read_file(path: Path, options: DataOptions, expected: Collection[str] | Non
             raise InputError("data.sheet is set, but the file is not a workbook")
         data = _as_utf8(data, options.encoding)
         return read_arff(data) if is_arff(data) else read_delimited(data, options, expected)
-    grid, sheet, others = read_workbook(bytes(data), options.sheet, expected or ())
+    grid, sheet, others, percent_rows = read_workbook(bytes(data), options.sheet, expected or ())
     raw = lay_out(grid, options, expected)
+    raw.percent_rows = percent_rows
     if others and options.sheet is None:
         raw.sheet = sheet
         note = f"Read the sheet {shown(sheet)}, not {listed(others)} (data.sheet picks another)."

@@ -1,7 +1,10 @@
 """A sheet of an Excel or OpenDocument workbook, as a grid."""
 
+import re
+import warnings
 from collections.abc import Callable, Collection
-from functools import partial
+from contextlib import closing, suppress
+from functools import cache, partial
 from io import BytesIO
 
 import numpy as np
@@ -10,6 +13,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 from harness.common.errors import InputError, unknown
 from harness.data.read.layout import TextGrid
 from harness.data.read.limits import check_shape
+from harness.data.read.raw import PercentRows
 from harness.data.values.cells import cell_text, fold, name_key, shown, text_of
 
 _FEW_ROWS, _HEAD_ROWS = 30, 50
@@ -17,8 +21,8 @@ _FEW_ROWS, _HEAD_ROWS = 30, 50
 
 def read_workbook(
     data: bytes, wanted: str | None, expected: Collection[str]
-) -> tuple[TextGrid, str, list[str]]:
-    """The wanted sheet or the likeliest, its name, and the names of the others."""
+) -> tuple[TextGrid, str, list[str], PercentRows]:
+    """The wanted sheet or the likeliest, its name, the others' names, and its percentages."""
     try:
         book = CalamineWorkbook.from_filelike(BytesIO(data))
         # Calamine cannot list the merged cells of an OpenDocument file.
@@ -38,7 +42,29 @@ def read_workbook(
     others = [name for name in book.sheet_names if name != sheet.name]
     columns = [text_of(column) for column in zip(*rows, strict=True)]
     grid = TextGrid(columns, np.arange(len(rows)) + sheet.start[0] + 1)
-    return grid, sheet.name, others
+    # Formats are slow to read, so they wait until a column is in doubt.
+    percentages, left = cache(partial(_percentages, data, sheet.name)), sheet.start[1] + 1
+    return grid, sheet.name, others, lambda position: percentages().get(left + position, [])
+
+
+def _percentages(data: bytes, sheet: str) -> dict[int, list[int]]:
+    """The rows that have a % format in each column, counted from 1. Calamine gives no formats."""
+    from openpyxl import load_workbook
+
+    rows: dict[int, list[int]] = {}
+    # openpyxl reads only xlsx, and fails in many ways on styles that do the values no harm.
+    with (
+        suppress(Exception),
+        warnings.catch_warnings(action="ignore"),
+        closing(load_workbook(BytesIO(data), read_only=True)) as book,
+    ):
+        cells = book[sheet]
+        cells.reset_dimensions()  # some programs state them wrongly
+        for cell in (cell for row in cells.iter_rows() for cell in row):
+            # A sign that is quoted or escaped is mere text, and scales nothing.
+            if "%" in re.sub(r'"[^"]*"|[\\_].', "", cell.number_format or ""):
+                rows.setdefault(cell.column, []).append(cell.row)
+    return rows
 
 
 def _full_name(book: CalamineWorkbook, wanted: str) -> str:

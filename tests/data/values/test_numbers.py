@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from openpyxl import Workbook
 
 from harness.common.errors import InputError
 from harness.data.read import records
@@ -78,3 +79,33 @@ def test_a_missing_percent_sign_is_refused(column_file, as_learnt, learnt, new):
 def test_zero_padded_numbers_that_recur_are_codes(column_file, monkeypatch, cells, role):
     monkeypatch.setattr(records, "_PIECE_BYTES", 5000)
     assert load_table(column_file(cells)).entries[0].role == role
+
+
+@pytest.mark.parametrize(
+    ("shown", "is_refused"), [("0.0%", True), ("0.00", False), ('0"%"', False)]
+)
+def test_a_percent_format_is_refused_where_training_had_plain_numbers(
+    column_file, as_learnt, tmp_path, shown, is_refused
+):
+    book, training = Workbook(), column_file(range(5, 65))
+    for row in ([], [None, "z", "x"], [None, 1, 0.15], [None, 2, 1.2]):
+        book.active.append(row)
+    book.active["C3"].number_format = book.active["C4"].number_format = shown
+    book.save(new := tmp_path / "new.xlsx")
+    if is_refused:
+        with pytest.raises(InputError, match=r"row 3 has '0\.15'.*without a % sign or format"):
+            as_learnt(training, new)
+    else:
+        assert as_learnt(training, new) == pytest.approx([0.15, 1.2])
+
+
+@pytest.mark.parametrize(
+    ("cells", "cause"),
+    [
+        (["18", *RATES], "'18', which lacks the % sign"),
+        (["18%", *range(5, 65)], "'18%', which has a % sign"),
+        (["oops", *RATES], "'oops', which is not a number"),
+    ],
+)
+def test_a_stray_among_percentages_is_named_for_its_real_cause(column_file, cells, cause):
+    assert cause in load_table(column_file(cells)).notes[0]
