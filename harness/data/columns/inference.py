@@ -18,6 +18,7 @@ from harness.data.values.cells import NO_VALUE, Text, is_among, text_of
 from harness.data.values.dates import Dates, looks_like_date
 from harness.data.values.durations import is_beyond_the_clock, looks_like_duration, read_durations
 from harness.data.values.numbers import Numbers, begins_with_numbers, looks_like_number
+from harness.settings.defaults import fallback
 
 _SAMPLE_CELLS = 400
 _NUMBERS, _DATES = Form("", "numeric"), Form("", "date")
@@ -72,7 +73,9 @@ def _from_numbers(
         if len(dates.strays) <= len(numbers.strays):
             return guess(reader.column(position, dates), "a date", "quantities", "numeric")
     if (row := padded_row(reader.raw, position, values)) is not None:
-        if recur_as_codes(values):
+        if recur_as_codes(
+            values, reader.options.max_categories or fallback("data", "max_categories")
+        ):
             return guess(reader.categories(position), "a category", "quantities", "numeric", row)
         return guess(column, "a quantity", "codes", "categorical", row)
     if finds_dates and may_be_day_counts(values):

@@ -1,5 +1,6 @@
 """Columns that read as numbers but hold something else: codes, or dates that lost their form."""
 
+import math
 import re
 
 import numpy as np
@@ -40,12 +41,16 @@ def padded_row(raw: RawTable, position: int, values: np.ndarray) -> int | None:
     return row if first_padded(cells[row : row + 1]) is not None else None
 
 
-def recur_as_codes(values: np.ndarray) -> bool:
-    """Whether whole numbers recur, and do not fill a long range as hours or counts do."""
+def recur_as_codes(values: np.ndarray, most: int) -> bool:
+    """Whether at most `most` whole numbers recur, and do not fill a long scale as counts do."""
     values = values[np.isfinite(values)]
     different = np.unique(values)
-    fill_a_range = len(different) > max(FEW, np.ptp(different) / 3)
-    return 2 * len(different) <= len(values) and not fill_a_range and not (different % 1).any()
+    if len(different) > min(most, len(values) / 2) or (different % 1).any():
+        return False
+    if len(different) <= FEW:
+        return True
+    step = math.gcd(*map(int, np.diff(different)))
+    return bool(len(different) <= np.ptp(different) / step / 3)
 
 
 def are_names(cells: Text, values: np.ndarray) -> bool:

@@ -50,6 +50,8 @@ class Feature:
         if self.form.kind == "categorical":
             shown_labels = labels if len(labels) > 2 else labels[-1:]
             return [f"{name}={label}" for label in shown_labels] or [name]
+        if self.is_tick and self.form.kind == "date":
+            return [f"{name}:filled"]
         if self.is_tick or self.flags_wild:
             return [f"{name}={self.mean:g}" if self.is_tick else f"{name}:wild"]
         return [f"{name}:{cycle}_{wave}" for cycle in self.cycles for wave in ("sin", "cos")]
@@ -92,7 +94,7 @@ def fit_features(table: Table, rows: np.ndarray) -> list[Feature]:
             fences = table.fences[place]
             flags_wild = bool(fences.exclude(block.column(place, rows)).any())
             feature = replace(feature, fences=fences, flags_wild=flags_wild)
-        elif form.kind != "date" and least == greatest and count < len(rows):
+        elif least == greatest and count < len(rows):
             feature = replace(feature, is_tick=True)
         if form.kind == "categorical":
             feature = replace(feature, form=_commonest(form, block.column(place, rows), most))

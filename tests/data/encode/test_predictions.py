@@ -47,7 +47,10 @@ def test_far_values_and_new_blanks_are_named(changes, note):
     assert [note in each for each in notes] == [True] if note else notes == []
 
 
-@pytest.mark.parametrize(("mark", "other"), [("Yes", "No"), (1, 0), (True, False), (0.1, 0)])
+@pytest.mark.parametrize(
+    ("mark", "other"),
+    [("Yes", "No"), (1, 0), (True, False), (0.1, 0), ("2024-03-01", "2023-01-01")],
+)
 def test_a_tick_box_of_any_type_is_one_input_of_two_values(mark, other):
     encoder = fitted(pd.DataFrame({"tick": [mark, None, mark, None], "y": [1.5, 2, 3, 4]}))
     new = pd.DataFrame({"tick": [mark, None, other]})
@@ -68,11 +71,17 @@ def test_a_tick_box_can_be_the_target(mark, labels):
         (-RANDOM.lognormal(size=200), None, 0),
         (RANDOM.normal(0.5, 0.4, 200).clip(0, 1), 0, 1),
         (RANDOM.normal(80, 20, 200).clip(0, 100), 0, 100),
-        (np.linspace(1, 100, 200), 0, None),
+        (RANDOM.lognormal(sigma=0.5, size=200), 0, None),
+        (np.linspace(-10, 70, 200).clip(0), 0, None),
+        (np.linspace(1, 100, 200), None, None),
+        (np.linspace(90, 99.5, 200), None, None),
+        (np.linspace(-12, -2.5, 200), None, None),
         (RANDOM.normal(size=200), None, None),
     ],
 )
-def test_predictions_keep_to_a_sign_or_a_share_and_are_otherwise_free(y, least, greatest):
+def test_predictions_keep_to_a_limit_that_the_target_crowds_and_are_otherwise_free(
+    y, least, greatest
+):
     predicted = fitted(TABLE.assign(y=y)).decode([[-50], [50]])["prediction"]
     free = y.mean() + np.array([-50, 50]) * y.std()
     assert predicted[0] == pytest.approx(free[0] if least is None else least)

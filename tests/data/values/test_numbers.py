@@ -71,6 +71,9 @@ def test_a_missing_percent_sign_is_refused(column_file, as_learnt, learnt, new):
     [
         (["10001", "02134", "94110"] * 3, "categorical"),
         (["94110", "10001"] * 900 + ["02134"] * 500, "categorical"),
+        ([f"{n * n * 7:05}" for n in range(40)] * 3, "categorical"),
+        ([f"{n * n * 7:05}" for n in range(90)] * 3, "numeric"),
+        ([f"{n * 5:03}" for n in range(40)] * 3, "numeric"),
         ([f"{n % 24:02}" for n in range(100)], "numeric"),
         ([f"{n * n % 997:04}" for n in range(50)], "numeric"),
         (["94110", "10001"] * 900 + ["2134"] * 500, "numeric"),
