@@ -9,7 +9,7 @@ from harness.data.encode.features import check_scale, moments
 
 _LEAST_ROWS = 20  # fewer may all have one sign by chance
 _CEILINGS = (1.0, 100.0)  # of shares and of percentages
-# A limit is real if this share of the rows lies within this share of the scale from it.
+# A ceiling is real if this share of the rows lies within this share of it.
 _CROWD, _NEAR = 0.05, 0.02
 
 
@@ -48,20 +48,14 @@ class Target:
 
 
 def _bounds(values: np.ndarray) -> tuple[float | None, float | None]:
-    """The limits that a target crowds. One that merely stops short of a limit may pass it."""
+    """A target of one sign keeps it, and a share stays within its whole."""
     if len(values) < _LEAST_ROWS:
         return None, None
     least, greatest = values.min(), values.max()
     if least < 0:
-        return None, 0.0 if greatest <= 0 and _crowds_zero(-values) else None
+        return None, 0.0 if greatest <= 0 else None
     for ceiling in _CEILINGS:
         uses_the_scale = least <= ceiling / 2 and greatest <= ceiling
         if uses_the_scale and np.mean(values >= (1 - _NEAR) * ceiling) >= _CROWD:
             return 0.0, ceiling
-    return 0.0 if _crowds_zero(values) else None, None
-
-
-def _crowds_zero(sizes: np.ndarray) -> bool:
-    """Whether they pile up at zero, or lean towards it as costs and counts do."""
-    greatest = sizes.max()
-    return bool(np.mean(sizes <= _NEAR * greatest) >= _CROWD or np.median(sizes) < greatest / 3)
+    return 0.0, None

@@ -73,15 +73,13 @@ def test_a_tick_box_can_be_the_target(mark, labels):
         (RANDOM.normal(80, 20, 200).clip(0, 100), 0, 100),
         (RANDOM.lognormal(sigma=0.5, size=200), 0, None),
         (np.linspace(-10, 70, 200).clip(0), 0, None),
-        (np.linspace(1, 100, 200), None, None),
-        (np.linspace(90, 99.5, 200), None, None),
-        (np.linspace(-12, -2.5, 200), None, None),
+        (np.linspace(1, 100, 200), 0, None),
+        (np.linspace(90, 99.5, 200), 0, None),
+        (np.linspace(-12, -2.5, 200), None, 0),
         (RANDOM.normal(size=200), None, None),
     ],
 )
-def test_predictions_keep_to_a_limit_that_the_target_crowds_and_are_otherwise_free(
-    y, least, greatest
-):
+def test_predictions_keep_to_a_sign_or_a_share_and_are_otherwise_free(y, least, greatest):
     predicted = fitted(TABLE.assign(y=y)).decode([[-50], [50]])["prediction"]
     free = y.mean() + np.array([-50, 50]) * y.std()
     assert predicted[0] == pytest.approx(free[0] if least is None else least)
