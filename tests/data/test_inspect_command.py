@@ -75,6 +75,7 @@ def test_the_configuration_file_lists_every_option_unset():
 @pytest.mark.parametrize(
     ("argument", "unwanted"), [("--help", {"pandas"}), (HOUSES, {"torch", "sklearn", "hydra"})]
 )
+@pytest.mark.slow
 def test_it_imports_only_what_it_needs(argument, unwanted):
     code = (
         "import atexit, sys; atexit.register(lambda: print(*sys.modules));"

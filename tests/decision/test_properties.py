@@ -10,6 +10,8 @@ from decision.matrix import Cells
 from decision.method import winning_shares
 from decision.weights import WeightRanges
 
+pytestmark = pytest.mark.slow
+
 SEEDS = range(12)
 
 

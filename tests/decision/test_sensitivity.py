@@ -57,6 +57,7 @@ def test_the_flip_is_the_nearest_change_of_winner():
 
 @pytest.mark.parametrize("choose", [decide, as_in_the_paper], ids=["ratio", "max"])
 @pytest.mark.parametrize("weights", [RANGES, None, dict.fromkeys(CRITERIA, 1)])
+@pytest.mark.slow
 def test_every_loser_that_changes_the_pick_is_found(weights, choose):
     changes = 0
     for table in tables(25):

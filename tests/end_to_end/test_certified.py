@@ -12,6 +12,8 @@ from harness.study.measure.peak_memory import peak_bytes
 from support import nist, public_data
 from support.networks import perceptron, plain_loss
 
+pytestmark = pytest.mark.slow
+
 NIST = [
     "BoxBOD",
     "Chwirut2",

@@ -65,6 +65,7 @@ def chunks(request, monkeypatch):
 
 @pytest.mark.parametrize("activation", ACTIVATIONS.values())
 @pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.slow
 def test_closed_form_matches_autograd_at_every_depth(loss, activation, chunks):
     for seed in range(4):
         seed += 4 * (LOSSES.index(loss) + 7 * len(activation))

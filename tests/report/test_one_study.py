@@ -43,6 +43,7 @@ def both_pages(study):
     return Page(webpage(document)), rendered(markdown(document))
 
 
+@pytest.mark.slow
 def test_every_form_gives_the_pick_and_every_reason(any_study):
     words = explain(any_study.verdict)
     for page in (*both_pages(any_study), Page(html_fragment(any_study))):

@@ -12,6 +12,8 @@ from support import contestants
 from support.networks import perceptron, regression
 from support.studies import quick, repeatable
 
+pytestmark = pytest.mark.slow
+
 
 @contextmanager
 def setting(read, write, value):

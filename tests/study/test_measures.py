@@ -22,6 +22,8 @@ from support import contestants
 from support.networks import ALGORITHMS, perceptron, regression
 from support.studies import houses, quick, repeatable
 
+pytestmark = pytest.mark.slow
+
 ROWS, PARAMETERS = 1000, 241  # of a 10-20-1 network
 
 

@@ -269,6 +269,7 @@ def test_an_error_in_training_leaves_the_best_weights_in_the_same_tensors(object
 
 @pytest.mark.parametrize("objective", ["auto", "autograd"])
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.slow
 def test_no_tensor_lands_on_the_default_device(algorithm, objective):
     """With `meta` as the default, a tensor made without its device fails as it would on a GPU."""
     for loss in LOSSES:

@@ -141,6 +141,7 @@ FORMS = {
 # The longer table has inner pieces, whose numbers are not held as text.
 @pytest.mark.parametrize("count", [30, 900])
 @pytest.mark.parametrize("form", FORMS)
+@pytest.mark.slow
 def test_every_form_gives_the_same_table(saved, form, count):
     rows = make_rows(count)
     table = load_table(saved(FORMS[form](rows)))

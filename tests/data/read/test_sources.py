@@ -42,6 +42,7 @@ def test_an_array_has_markers_and_a_target_anywhere():
     assert encoded[:, 1].tolist() == [0, -1, 1]
 
 
+@pytest.mark.slow
 def test_a_large_array_is_never_copied(tmp_path):
     matrix = np.random.default_rng(0).random((20_000, 500), np.float32)
     np.save(tmp_path / "large.npy", matrix)
