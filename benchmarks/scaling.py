@@ -1,6 +1,6 @@
-"""How studies scale: with workers, with stored runs, and with the table's size.
+"""How studies scale: with workers, on a busy core, with stored runs, and with the table's size.
 
-python benchmarks/scaling.py [workers] [storing] [rows] [memory]
+python benchmarks/scaling.py [workers] [busy] [storing] [rows] [memory]
 """
 
 import subprocess
@@ -25,7 +25,7 @@ def workers() -> None:
     seconds, atp = {}, {}
     for count in (1, 2):
         started = perf_counter()
-        runs = compare(dataset="friedman", repeats=130, workers=count, progress=False).runs
+        runs = compare(dataset="friedman", repeats=400, workers=count, progress=False).runs
         seconds[count], atp[count] = (
             perf_counter() - started,
             runs.groupby("algorithm")["atp"].median(),
@@ -33,6 +33,24 @@ def workers() -> None:
     change = atp[2] / atp[1] - 1
     print(f"one worker {seconds[1]:.1f} s, two {seconds[2]:.1f} s: {seconds[1] / seconds[2]:.2f}x")
     print(f"median ATP moves by {change.min():+.1%} to {change.max():+.1%}, by algorithm")
+
+
+def busy() -> None:
+    """A study alone on its core, against one that shares it with three endless loops."""
+    this = psutil.Process()
+    cores, atp = this.cpu_affinity(), {}
+    this.cpu_affinity(cores[-1:])  # which the loops inherit
+    for count in (0, 3):
+        loops = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(count)]
+        try:
+            runs = compare(dataset="friedman", workers=0, progress=False).runs
+        finally:
+            for loop in loops:
+                loop.kill()
+        atp[count] = runs.groupby("algorithm")["atp"].median()
+    this.cpu_affinity(cores)
+    change = atp[3] / atp[0] - 1
+    print(f"on a busy core, median ATP moves by {change.min():+.1%} to {change.max():+.1%}")
 
 
 def storing() -> None:
@@ -93,5 +111,5 @@ def memory() -> None:
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("workers", "storing", "rows", "memory"):
+    for part in sys.argv[1:] or ("workers", "busy", "storing", "rows", "memory"):
         globals()[part]()
