@@ -6,7 +6,7 @@ import numpy as np
 
 from harness.common.errors import InputError
 from harness.data.columns.column import Column
-from harness.data.screen.drift import MOST_UNDATED, drifting_column, drifts_down_the_file
+from harness.data.screen.drift import MOST_UNDATED, find_drift
 from harness.data.screen.sample import Sample
 from harness.data.screen.wild import tame
 from harness.data.table import Table
@@ -37,7 +37,7 @@ def reserved_columns(options: SplitOptions) -> tuple[str, ...]:
 
 
 def chosen_split(table: Table, options: SplitOptions) -> tuple[Table, SplitOptions]:
-    """What `split=auto` stands for: by time if its order predicts a target, or else at random.
+    """What `split=auto` stands for: by time if a target wanders in it, or else at random.
 
     The table comes back with any column of times reserved, and still an input.
     """
@@ -46,11 +46,10 @@ def chosen_split(table: Table, options: SplitOptions) -> tuple[Table, SplitOptio
     tame(sample.values, table.fences)
     if table.originals is not None:
         sample = sample.only(table.originals[sample.rows] == sample.rows)  # copies are alike anyway
-    place = drifting_column(sample, table.target_columns)
-    if place is not None and place not in table.fences:
-        key = Column(table.inputs[place], table.block.column(place, np.arange(table.rows)))
-    elif not drifts_down_the_file(sample, table.target_columns):
+    if (drift := find_drift(sample, table.target_columns)) is None:
         return at_random
+    if (place := drift.place) is not None and place not in table.fences:
+        key = Column(table.inputs[place], table.block.column(place, np.arange(table.rows)))
     timed = replace(table, reserved=[key] if key else [])
     by_time = options.model_copy(update={"method": "time", "column": key and key.form.name})
     try:

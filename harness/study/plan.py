@@ -168,7 +168,8 @@ def _with_split(settings: Settings, table: Table) -> tuple[Settings, Table, list
             order = shown(split.column) if split.column else "the order of the file"
             notes.append(
                 f"Rows that are close in {order} are alike, so the test rows are the latest, as in "
-                "a forecast (split=random draws them at random)."
+                "a forecast. The saved model has not trained on the latest rows (split=random "
+                "draws all parts at random)."
             )
         for form in (column.form for column in table.reserved):
             # With a type the column stays an input when these settings are run again.

@@ -10,8 +10,9 @@ _SAMPLE_ROWS = 2000
 _LEAST_ORIGINALS = 10
 # Equal rows are copies if they are this many times as frequent as chance would make them.
 _OVER_CHANCE = 8
-# Inputs that a larger share of the rows have are a usual case, such as all zeros.
-_USUAL_SHARE = 0.05
+# Inputs are a usual case, such as all zeros, if they recur in a larger share of the rows and
+# more than this many times as often as is typical.
+_USUAL_SHARE, _USUAL_TIMES = 0.05, 3
 
 
 def find_originals(block: Block) -> np.ndarray | None:
@@ -24,7 +25,10 @@ def find_originals(block: Block) -> np.ndarray | None:
     _, firsts, groups, sizes = np.unique(
         keys, return_index=True, return_inverse=True, return_counts=True
     )
-    is_copied = sizes <= max(3, _USUAL_SHARE * len(rows))
+    typical = np.median(np.r_[sizes, np.ones(len(rows) - len(suspects))])
+    # The recurring values of a single input are the levels of an experiment.
+    most = max(_USUAL_SHARE * len(rows), _USUAL_TIMES * (typical if block.width > 1 else 1))
+    is_copied = sizes <= most
     originals = rows.copy()
     originals[suspects] = np.where(is_copied[groups], suspects[firsts][groups], suspects)
     pairs = (sizes * (sizes - 1) / 2)[is_copied].sum()

@@ -2,25 +2,35 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
 from harness.data.columns.block import Block, Survey
 from harness.data.columns.column import Column
 from harness.data.columns.reader import ColumnReader
-from harness.data.screen.leaks import formula_terms, restatements, without_tails
-from harness.data.screen.sample import Sample
+from harness.data.screen.leaks import (
+    Tie,
+    formula_terms,
+    is_predicted,
+    ties,
+    without_tails,
+)
+from harness.data.screen.sample import Sample, linear_fit, standard_scores
 from harness.data.screen.wild import (
     NO_FENCES,
     Fences,
     WildCells,
+    can_slip,
     find_fences,
+    is_singled_out,
     slipped_decimals,
     tame,
 )
 from harness.data.values.cells import counted, listed, shown
 
 _MOST_NAMED_CELLS = 5
+_MOST_GROUP_ROWS = 200
 
 
 @dataclass
@@ -67,21 +77,29 @@ class Screen:
             inputs, targets = self._wild_cells(known=codes)
         # A row that is far out in both an input and a target is a giant, and no slip.
         giants = np.intersect1d(_slips(inputs), _slips(targets))
-        fenced = {place: wild.without(giants) for place, wild in inputs.items()}
-        tame(self._sample.values, {place: fences for place, (fences, _) in fenced.items()})
+        inputs = {place: wild.without(giants) for place, wild in inputs.items()}
+        # Wild cells explain nothing, since an outage puts its code in several columns at once.
+        suspect = {place: wild.fences for place, wild in inputs.items()}
+        for place, wild in inputs.items():
+            is_data = partial(self._is_data, fences=suspect, witnesses=targets)
+            inputs[place] = wild.unexplained(is_data, is_target=False)
+        fences = {place: wild.fences for place, wild in inputs.items()}
+        tame(self._sample.values, fences)
 
+        is_data = partial(self._is_data, fences=fences, witnesses=None)
         is_sound = np.ones(len(self._rows), bool)
         for position, wild in targets.items():
-            rows = wild.without(giants)[1]
-            if len(rows := rows if len(rows) else self._slipped(position, giants)):
+            rows = wild.without(giants).unexplained(is_data, is_target=True).rows
+            slips = np.setdiff1d(self._slipped(position, wild.rows, fences), giants)
+            if len(rows := rows if is_data(slips) else np.union1d(rows, slips)):
                 is_sound[rows] = False
                 self._found.notes.append(self._note(position, rows, "dropped"))
         self._found.wild_rows = self.block.in_source(np.flatnonzero(~is_sound))
 
         notes = []
-        for place, (fences, rows) in fenced.items():
-            if len(rows := rows[is_sound[rows]]):
-                self._found.fences[self._positions[place]] = fences
+        for place, wild in inputs.items():
+            if len(rows := wild.rows[is_sound[wild.rows]]):
+                self._found.fences[self._positions[place]] = wild.fences
                 notes.append(self._note(self._positions[place], rows, "counted as missing"))
         if more := len(notes[_MOST_NAMED_CELLS:]):
             notes[_MOST_NAMED_CELLS:] = [f"The same goes for {counted(more, 'more column')}."]
@@ -112,10 +130,40 @@ class Screen:
     def _is_open(self, position: int, column: Column) -> bool:
         return column.form.kind == "numeric" and position not in self.typed
 
-    def _slipped(self, position: int, giants: np.ndarray) -> np.ndarray:
-        rows = self._sample.rows
+    def _is_data(
+        self, rows: np.ndarray, fences: dict[int, Fences], witnesses: dict[int, WildCells] | None
+    ) -> bool:
+        """Whether an input singles the rows out, or a target if given the targets' wild cells."""
+        is_other = ~np.isin(self._sample.rows, rows)
+        if len(rows) < 2 or not is_other.any():
+            return False
+        some = rows[:: -(-len(rows) // _MOST_GROUP_ROWS)]
+        chunks = [chunk for _, chunk in self.block.chunks(some)]
+        values = tame(np.vstack([*chunks, self._sample.values[is_other]]), fences)
+        # A span of dates marks an outage, and explains no value.
+        values[:, [form.kind == "date" for form in self._sample.forms]] = np.nan
+        if witnesses is not None:
+            for position, target in self.targets.items():
+                column = target.values[np.r_[some, self._sample.rows[is_other]]].astype(float)
+                if position in witnesses:
+                    column[witnesses[position].code_fences.exclude(column)] = np.nan
+                values = np.column_stack([values, column])
+        weight = (len(self._rows) - len(rows)) / is_other.sum() * len(some) / len(rows)
+        return is_singled_out(values[: len(some)], values[len(some) :], weight)
+
+    def _slipped(self, position: int, wild: np.ndarray, fences: dict[int, Fences]) -> np.ndarray:
+        """The rows with a slipped decimal among all but the `wild`, by a fit to the sample."""
+        rows = np.delete(self._rows, wild)
         values = self.targets[position].values[rows].astype(float)
-        return np.setdiff1d(rows[slipped_decimals(self._sample, values)], giants)
+        sample = self._sample.only(~np.isin(self._sample.rows, wild))
+        if not can_slip(values):
+            return rows[:0]
+        left = np.column_stack([np.log10(values), standard_scores(values)])
+        sampled = left[np.searchsorted(rows, sample.rows)]
+        weights = linear_fit(sample.terms(sample.values), sampled)[0]
+        for places, chunk in self.block.chunks(rows):
+            left[places] -= sample.terms(tame(chunk, fences)) @ weights
+        return rows[slipped_decimals(*left.T)]
 
     def _note(self, position: int, rows: np.ndarray, fate: str) -> str:
         cell = self.reader.cell(position, int(self.block.in_source(rows)[0]))
@@ -127,21 +175,29 @@ class Screen:
     def _find_leaks(self, sample: Sample, target: Column) -> None:
         name, values = target.form.name, target.values[sample.rows].astype(float)
         found = self._found
-        same = [self._positions[place] for place in restatements(sample, target.form, values)]
-        leaks = [position for position in same if position not in self.typed]
+        tied = {self._positions[p]: tie for p, tie in ties(sample, target.form, values).items()}
+        exact = [position for position, tie in tied.items() if tie >= Tie.EXACT]
+        # An exact tie may be a law, and without it there may be nothing to learn.
+        places = [self._positions.index(position) for position in exact]
+        least = (
+            Tie.EXACT if exact and is_predicted(sample, target.form, values, places) else Tie.COPY
+        )
+        leaks = [each for each in exact if tied[each] >= least and each not in self.typed]
         if leaks and len({*leaks, *found.restatements}) < len(self.inputs):
             found.restatements |= dict.fromkeys(leaks, name)
             found.notes.append(
                 f"Left out {self._listed(leaks)}: the target {shown(name)} in another form "
                 "(data.numeric or data.categorical keeps one)."
             )
-            leaks = []
-        if not leaks and target.form.kind == "numeric":
+        named, how = [each for each in exact if each not in found.restatements], "exactly"
+        if not named and target.form.kind == "numeric":
             free = [p for p, each in enumerate(self._positions) if each not in found.restatements]
-            leaks = [self._positions[place] for place in formula_terms(sample, values, free)]
-        if leaks:
+            named = [self._positions[place] for place in formula_terms(sample, values, free)]
+        if not named:
+            named, how = [each for each in tied if each not in exact], "almost exactly"
+        if named:
             found.notes.append(
-                f"The target {shown(name)} follows exactly from {self._listed(leaks)}. List in "
+                f"The target {shown(name)} follows {how} from {self._listed(named)}. List in "
                 "data.ignore any column that will not be known when you predict."
             )
 

@@ -1,5 +1,7 @@
 """Inputs that give a target away: the target in another form, or the terms of its formula."""
 
+from enum import IntEnum
+
 import numpy as np
 
 from harness.data.columns.column import Column, Form
@@ -10,7 +12,17 @@ _ROWS_PER_VALUE = 4  # with fewer, values pair off by chance
 _MOST_TERMS = 12
 _TAIL_SHARE = 0.02
 # Shares of the target's variance that are left unexplained.
-_CLOSE, _BY_FORMULA, _EXACT = 1e-2, 1e-4, 1e-10
+_ON_A_LINE, _CLOSE, _BY_FORMULA, _EXACT = 1e-2, 1e-3, 1e-4, 1e-10
+_LEAST_EXPLAINED = 0.05
+
+
+class Tie(IntEnum):
+    """How an input is tied to the target."""
+
+    NONE = 0
+    CLOSE = 1  # on a line, with a little noise
+    EXACT = 2  # relabelled, rescaled or a logarithm; either may have come from the other
+    COPY = 3  # equal to the target or rounded from it, and so no cause of it
 
 
 def without_tails(sample: Sample, target: Column) -> Sample:
@@ -23,21 +35,34 @@ def without_tails(sample: Sample, target: Column) -> Sample:
     return sample.only(is_central) if low < high else sample
 
 
-def restatements(sample: Sample, form: Form, target: np.ndarray) -> list[int]:
-    """The inputs that are the target itself: relabelled, rescaled or as its logarithm."""
+def ties(sample: Sample, form: Form, target: np.ndarray) -> dict[int, Tie]:
+    """The inputs that are tied to the target, by their places."""
     if len(target) < _LEAST_ROWS:
-        return []
-    is_class = form.kind == "categorical"
-    found, values = [], len(np.unique(target))
+        return {}
+    found, values = {}, len(np.unique(target))
     for place, other in enumerate(sample.forms):
         column = sample.values[:, place]
-        if is_class or other.kind == "categorical":
-            is_same = _is_relabelled(column, target, values)
+        if "categorical" in (form.kind, other.kind):
+            tie = Tie.EXACT if _is_relabelled(column, target, values) else Tie.NONE
         else:
-            is_same = _is_rescaled(column, target)
-        if is_same:
-            found.append(place)
+            tie = _tie_of_numbers(column, target)
+        if tie:
+            is_equal = ((column == target) | np.isnan(column)).all() and other.labels == form.labels
+            found[place] = Tie.COPY if is_equal else tie
     return found
+
+
+def is_predicted(sample: Sample, form: Form, target: np.ndarray, without: list[int]) -> bool:
+    """Whether the inputs, less those at `without`, explain more of the target than chance does."""
+    values = sample.values.copy()
+    values[:, without] = np.nan
+    terms = sample.terms(values)
+    terms = terms[:, terms.any(axis=0)]
+    signals = target[:, None] == np.unique(target)[:_MOST_TERMS] if form.labels else target
+    left = linear_fit(terms, standard_scores(signals.astype(float)))[1].var(axis=0).min()
+    count = terms.shape[1] - 1
+    by_chance = (count + 4 * (2 * count) ** 0.5) / len(target)
+    return bool(1 - left > max(_LEAST_EXPLAINED, by_chance))
 
 
 def formula_terms(sample: Sample, target: np.ndarray, places: list[int]) -> list[int]:
@@ -65,22 +90,34 @@ def _is_relabelled(column: np.ndarray, target: np.ndarray, values: int) -> bool:
     return len(np.unique(target)) == values == len(np.unique(target + 1j * column))
 
 
-def _is_rescaled(column: np.ndarray, target: np.ndarray) -> bool:
-    """Whether the two lie on a line, but for their rounding."""
+def _tie_of_numbers(column: np.ndarray, target: np.ndarray) -> Tie:
+    """The tie of an input to the target or to its logarithm."""
     is_filled = ~np.isnan(column)
     if is_filled.sum() < _LEAST_ROWS:
-        return False
+        return Tie.NONE
     column, target = column[is_filled], target[is_filled]
-    scores = standard_scores(column)
+    scores, tie = standard_scores(column), Tie.NONE
     for is_log in (False, True) if target.min() > 0 else (False,):
         line = np.log(target) if is_log else target
         unexplained = 1 - np.mean(scores * standard_scores(line)) ** 2
-        if unexplained < _CLOSE:
-            slope = np.mean(target**-2.0) if is_log else 1
-            rounding = _rounding(column) / column.var() + _rounding(target) * slope / line.var()
-            if unexplained < _EXACT + 2 * rounding:
-                return True
-    return False
+        if unexplained >= _ON_A_LINE:
+            continue
+        slope = np.mean(target**-2.0) if is_log else 1
+        if unexplained < _EXACT or _is_rounded(target, column, unexplained * line.var() / slope):
+            return Tie.EXACT
+        if _is_rounded(column, target, unexplained * column.var()):
+            return Tie.COPY
+        tie = Tie.CLOSE if unexplained < _CLOSE else tie
+    return tie
+
+
+def _is_rounded(values: np.ndarray, source: np.ndarray, scatter: float) -> bool:
+    """Whether `values` follow `source` with never a step back, and scatter as rounding would."""
+    order = np.argsort(source)
+    steps = np.diff(values[order])
+    is_monotone = (steps >= 0).all() or (steps <= 0).all()
+    is_function = is_monotone and not steps[np.diff(source[order]) == 0].any()
+    return bool(is_function and _rounding(values) / 2 < scatter < 2 * _rounding(values))
 
 
 def _rounding(values: np.ndarray) -> float:

@@ -1,6 +1,7 @@
 """Enough of a table's rows to see how its columns relate."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -31,28 +32,43 @@ class Sample:
         """The rows that the mask has chosen."""
         return Sample(self.forms, self.rows[chosen], self.values[chosen])
 
-    def residuals(self, target: np.ndarray, without: int | None = None) -> np.ndarray:
-        """What a linear fit to the inputs, less the one at `without`, leaves of `target`."""
+    def terms(self, values: np.ndarray, without: int | None = None) -> np.ndarray:
+        """The terms of a linear fit for any rows of the inputs, less the input at `without`."""
         most = min(_MOST_TERMS, len(self.rows) // _ROWS_PER_TERM)
-        terms = [np.ones(len(self.rows))]
+        terms = [np.ones(len(values))]
         for place, form in enumerate(self.forms):
-            column = self.values[:, place]
+            column = values[:, place]
             if place == without or len(terms) + len(form.labels) > most:
                 continue
             if form.kind == "categorical":
                 terms += [column == code for code in range(len(form.labels))]
             else:
-                terms.append(standard_scores(column).clip(-_FARTHEST, _FARTHEST))
-        return linear_fit(np.column_stack(terms), target)[1]
+                means, deviations = self._moments
+                scores = _scaled(column, means[place], deviations[place])
+                terms.append(scores.clip(-_FARTHEST, _FARTHEST))
+        return np.array(terms).T
+
+    @cached_property
+    def _moments(self) -> tuple[np.ndarray, np.ndarray]:
+        return _moments(self.values)
 
 
 def standard_scores(values: np.ndarray) -> np.ndarray:
     """Each column less its mean and over its deviation, with 0 for gaps and for constants."""
+    return _scaled(values, *_moments(values))
+
+
+@np.errstate(all="ignore")
+def _moments(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     is_filled = np.isfinite(values)
     count = np.maximum(is_filled.sum(axis=0), 1)
-    with np.errstate(all="ignore"):
-        centred = np.where(is_filled, values - np.sum(values, axis=0, where=is_filled) / count, 0)
-        scores = centred / np.sqrt((centred**2).sum(axis=0) / count)
+    means = np.sum(values, axis=0, where=is_filled) / count
+    return means, np.sqrt(np.sum((values - means) ** 2, axis=0, where=is_filled) / count)
+
+
+@np.errstate(all="ignore")
+def _scaled(values: np.ndarray, means: np.ndarray, deviations: np.ndarray) -> np.ndarray:
+    scores = (values - means) / deviations
     return np.where(np.isfinite(scores), scores, 0)
 
 

@@ -131,3 +131,51 @@ def test_copies_of_dated_rows_are_not_taken_for_drift():
 )
 def test_curves_birthdays_and_classes_in_turn_are_split_at_random(columns):
     assert split_of(pd.DataFrame(columns))[0].method == "random"
+
+
+def test_a_few_rows_with_many_copies_each_are_copies():
+    random = np.random.default_rng(0)
+    x, y = random.normal(size=(15, 3)).round(2), random.integers(0, 2, 15)
+    table = load_table((np.tile(x, (30, 1)), np.tile(y, 30)))
+    assert table.originals.tolist() == list(range(15)) * 30
+
+
+@pytest.mark.parametrize(("levels", "each"), [(12, 50), (24, 25), (30, 6), (120, 1), (600, 1)])
+@pytest.mark.parametrize("noise", [0, 0.002, 0.02, 0.2])
+@pytest.mark.parametrize(
+    "curve", [lambda x: np.sin(12 * x), lambda x: np.tanh(10 * x - 5), lambda x: 1.0 * (x > 0.4)]
+)
+def test_a_curve_of_a_sorted_input_is_split_at_random(levels, each, noise, curve):
+    period, dose = np.repeat(np.arange(levels), each), np.tile(np.arange(each), levels)
+    y = curve(period / levels) + np.random.default_rng(0).normal(0, noise, len(period))
+    assert split_of(pd.DataFrame({"period": period, "dose": dose, "y": y}))[0].method == "random"
+
+
+def test_short_sweeps_one_after_another_are_split_at_random():
+    random = np.random.default_rng(0)
+    step, peak = np.tile(np.arange(14), 60), np.repeat(random.uniform(0, 4, 60), 14)
+    y = np.repeat(walk(random, 60), 14) - 0.1 * (step - peak) ** 2 + random.normal(0, 0.3, 840)
+    assert split_of(pd.DataFrame({"pitch": 2.0**step, "y": y}))[0].method == "random"
+
+
+@pytest.mark.parametrize(
+    ("columns", "key"),
+    [
+        ({"elapsed_s": np.arange(ROWS) / 2}, "elapsed_s"),
+        ({"ts": 1_600_000_000 + 3600 * np.arange(ROWS)}, "ts"),
+        ({"month": DAYS.month, "day": DAYS.day}, None),
+        ({"when": DAYS.where(np.arange(ROWS) % 7 > 0)}, None),
+    ],
+)
+@pytest.mark.parametrize("seed", range(3))
+def test_a_walk_is_found_however_its_time_is_written(columns, key, seed):
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame({"x": random.normal(size=ROWS), **columns, "y": walk(random)})
+    options, (training, _, test) = split_of(frame)
+    assert options.column == key and training.index.max() < test.index.min()
+
+
+def test_a_panel_is_split_by_its_years():
+    walks = np.random.default_rng(0).normal(size=(10, 40)).cumsum(axis=1)
+    columns = {"land": np.repeat(list("ABCDEFGHIJ"), 40), "year": np.tile(range(1980, 2020), 10)}
+    assert split_of(pd.DataFrame(columns | {"y": walks.ravel()}))[0].column == "year"

@@ -36,15 +36,16 @@ def has_suspect(table):
     ],
 )
 def test_the_target_in_another_form_is_left_out(suspect, target):
-    table = loaded(suspect, target)
-    assert not has_suspect(table) and len(table.inputs) == table.block.width == 20
+    hint = pd.Series(target).rank() + np.random.default_rng(1).normal(0, 80, 300)
+    table = load_table(OTHERS.assign(hint=hint, suspect=suspect, y=target))
+    assert not has_suspect(table) and len(table.inputs) == table.block.width == 21
     assert "Left out 'suspect': the target 'y'" in table.notes[-1]
 
 
 @pytest.mark.parametrize(
     ("suspect", "target"),
     [
-        (PRICE * RANDOM.normal(1, 0.01, 300), PRICE),
+        (PRICE * RANDOM.normal(1, 0.05, 300), PRICE),
         (np.where(np.arange(300) < 3, (GRADE + 1) % 3, GRADE), WORDS),
         (GRADE + RANDOM.random(300), WORDS),
         (GRADE, GRADE**3 + 0.5),
@@ -53,6 +54,28 @@ def test_the_target_in_another_form_is_left_out(suspect, target):
 def test_a_good_predictor_is_kept_without_a_word(suspect, target):
     table = loaded(suspect, target)
     assert has_suspect(table) and "suspect" not in " ".join(table.notes)
+
+
+@pytest.mark.parametrize("suspect", [PRICE, (PRICE / 1000).round()])
+def test_an_equal_or_rounded_copy_is_left_out_though_nothing_else_predicts(suspect):
+    assert not has_suspect(loaded(suspect, PRICE))
+
+
+@pytest.mark.parametrize(
+    ("suspect", "target"), [(PRICE, 2 * PRICE), (WORDS, np.array([5, 7.5, 12])[GRADE])]
+)
+def test_an_exact_input_is_kept_and_named_if_nothing_else_predicts(suspect, target):
+    table = loaded(suspect, target)
+    assert has_suspect(table) and "follows exactly from 'suspect'" in table.notes[-1]
+
+
+@pytest.mark.parametrize("noise", [0.05, 0.2, 0.4])
+def test_the_step_of_an_input_does_not_excuse_noise_in_the_target(noise):
+    random = np.random.default_rng(1)
+    kg = random.integers(1, 60, 300)
+    cost = (4 + 1.5 * kg + random.normal(0, noise, 300)).round(2)
+    table = load_table(pd.DataFrame({"size": random.normal(kg, 9), "suspect": kg, "y": cost}))
+    assert has_suspect(table) and "exactly from 'suspect'" in table.notes[-1]
 
 
 def test_the_only_input_and_one_with_a_given_type_are_kept():

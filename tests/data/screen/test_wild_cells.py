@@ -99,3 +99,45 @@ def test_a_wild_cell_outside_the_sample_is_found():
     matrix[31_234, 1] = 4000
     table = load_table(matrix)
     assert list(table.fences) == [1] and "row 31235" in table.notes[-1]
+
+
+@pytest.mark.parametrize("rows", [600, 12_000])
+@pytest.mark.parametrize("by", ["range", "category"])
+@pytest.mark.parametrize(("share", "amount", "spread"), [(0.1, 5e7, 0), (0.01, 4e7, 1e6)])
+def test_wild_targets_that_an_input_singles_out_are_data(rows, by, share, amount, spread):
+    random, frame = np.random.default_rng(1), prices(0, rows)
+    severity = random.permutation(rows) / rows
+    is_large = severity < share
+    frame["price"] = frame["price"].mask(is_large, random.normal(amount, spread, rows))
+    assert load_table(frame).rows == rows - is_large.sum()
+    kind = np.where(is_large, "truck", random.choice(["car", "van"], rows))
+    frame.insert(0, "cause", severity if by == "range" else kind)
+    assert load_table(frame).rows == rows
+
+
+def test_an_outage_explains_no_code():
+    frame = prices(0)
+    frame.insert(0, "when", pd.date_range("2022-01-01", periods=200))
+    frame.loc[50:69, ["area", "price"]] = 99_999_999
+    assert load_table(frame).rows == 180
+
+
+def test_large_inputs_that_the_target_follows_are_data():
+    random = np.random.default_rng(0)
+    size = np.r_[300, 420, 510, random.uniform(1, 10, 297)]
+    target = np.log(size) + random.normal(0, 0.05, 300)
+    assert not load_table(pd.DataFrame({"size": size, "y": target})).fences
+    assert load_table(pd.DataFrame({"size": size, "y": random.permutation(target)})).fences
+
+
+@pytest.mark.parametrize("codes", [[9997, 9998, 9999], [-999, -9999], [-999, -888, -777]])
+def test_several_codes_do_not_hide_each_other(codes):
+    column = np.r_[np.random.default_rng(0).normal(50, 10, 470).round(1), np.resize(codes, 30)]
+    assert np.flatnonzero(find_fences(column)[0].exclude(column)).tolist() == list(range(470, 500))
+
+
+def test_slipped_decimals_outside_the_sample_are_found():
+    frame = prices(0, 20_000)
+    slips = range(7, 20_000, 2000)
+    frame.loc[slips, "price"] /= 10
+    assert load_table(frame).target_columns[0].values.tolist() == list(frame["price"].drop(slips))
