@@ -70,7 +70,9 @@ def test_a_random_walk_is_tested_on_its_future(capsys):
     study = studied("random_walk", repeats=2)
     assert (study.settings.split.method, study.settings.split.column) == ("time", "date")
     assert study.runs["epr"].min() > 0.8
-    assert capsys.readouterr().err.count("the test rows are the latest") == 1
+    shown = " ".join(capsys.readouterr().err.split())
+    assert shown.count("the test rows are the latest") == 1
+    assert "The saved model has not trained on the latest rows" in shown
     assert studied("random_walk", repeats=2, split="random").runs["epr"].max() < 0.3
 
 

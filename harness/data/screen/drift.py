@@ -134,7 +134,7 @@ def _likeness(sample: Sample, line: _Timeline, target: np.ndarray, form: Form) -
         return 0.0  # the classes were collected one after another
     signals = target[:, None] == np.unique(target)[:_MOST_CLASSES] if form.labels else target
     signals = standard_scores(np.column_stack([signals]).astype(float))
-    terms, most = sample.terms(sample.values, without=line.place), 0.0
+    terms, most = sample.terms(sample.values, without=[line.place]), 0.0
     for series in _series(sample, line):
         order = timed[np.lexsort([line.times[timed], series[timed]])]
         is_within = np.diff(series[order]) == 0

@@ -54,10 +54,7 @@ def ties(sample: Sample, form: Form, target: np.ndarray) -> dict[int, Tie]:
 
 def is_predicted(sample: Sample, form: Form, target: np.ndarray, without: list[int]) -> bool:
     """Whether the inputs, less those at `without`, explain more of the target than chance does."""
-    values = sample.values.copy()
-    values[:, without] = np.nan
-    terms = sample.terms(values)
-    terms = terms[:, terms.any(axis=0)]
+    terms = sample.terms(sample.values, without)
     signals = target[:, None] == np.unique(target)[:_MOST_TERMS] if form.labels else target
     left = linear_fit(terms, standard_scores(signals.astype(float)))[1].var(axis=0).min()
     count = terms.shape[1] - 1

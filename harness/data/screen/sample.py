@@ -1,5 +1,6 @@
 """Enough of a table's rows to see how its columns relate."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -32,21 +33,27 @@ class Sample:
         """The rows that the mask has chosen."""
         return Sample(self.forms, self.rows[chosen], self.values[chosen])
 
-    def terms(self, values: np.ndarray, without: int | None = None) -> np.ndarray:
-        """The terms of a linear fit for any rows of the inputs, less the input at `without`."""
-        most = min(_MOST_TERMS, len(self.rows) // _ROWS_PER_TERM)
-        terms = [np.ones(len(values))]
+    def terms(self, values: np.ndarray, without: Collection[int | None] = ()) -> np.ndarray:
+        """The terms of a linear fit for any rows of the inputs, less the inputs at `without`."""
+        places = [place for place in self._fitted if place not in without]
+        numbers = [place for place in places if self.forms[place].kind != "categorical"]
+        scores = _scaled(values[:, numbers], *(each[numbers] for each in self._moments))
+        marks = [
+            values[:, [place]] == np.arange(len(self.forms[place].labels))
+            for place in places
+            if self.forms[place].kind == "categorical"
+        ]
+        return np.column_stack([np.ones(len(values)), scores.clip(-_FARTHEST, _FARTHEST), *marks])
+
+    @cached_property
+    def _fitted(self) -> list[int]:
+        """The first inputs, as many as the rows can fit."""
+        places, room = [], min(_MOST_TERMS, len(self.rows) // _ROWS_PER_TERM)
         for place, form in enumerate(self.forms):
-            column = values[:, place]
-            if place == without or len(terms) + len(form.labels) > most:
-                continue
-            if form.kind == "categorical":
-                terms += [column == code for code in range(len(form.labels))]
-            else:
-                means, deviations = self._moments
-                scores = _scaled(column, means[place], deviations[place])
-                terms.append(scores.clip(-_FARTHEST, _FARTHEST))
-        return np.array(terms).T
+            if (size := len(form.labels) or 1) <= room:
+                places.append(place)
+                room -= size
+        return places
 
     @cached_property
     def _moments(self) -> tuple[np.ndarray, np.ndarray]:

@@ -158,7 +158,7 @@ def _code(ordered: np.ndarray, known: Collection[float]) -> float | None:
         is_usual = end in known or any(
             _is_nines(each) and end - each in (-2, -1, 0, 1, 2) for each in ends
         )
-        recurs = end != 0 and 3 <= stop - start and stop < len(ordered) - stop
+        recurs = end != 0 and stop - start >= 3 and stop < len(ordered) - stop
         if not (is_usual or recurs):
             break
         if _stands_apart(end, ordered[stop:], is_usual):
