@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from harness.data.columns.block import Block, Survey
-from harness.data.columns.column import Column
+from harness.data.columns.column import Column, setting_for
 from harness.data.columns.reader import ColumnReader
 from harness.data.screen.leaks import (
     Tie,
@@ -167,9 +167,10 @@ class Screen:
 
     def _note(self, position: int, rows: np.ndarray, fate: str) -> str:
         cell = self.reader.cell(position, int(self.block.in_source(rows)[0]))
+        setting = setting_for(self.reader.raw.names[position], "numeric")
         return (
             f"In {cell}, which stands apart from the other values like a slip or a code: "
-            f"{counted(len(rows), 'row')} {fate} (data.numeric=[NAME] takes a column as it is)."
+            f"{counted(len(rows), 'row')} {fate} ({setting} takes the column as it is)."
         )
 
     def _find_leaks(self, sample: Sample, target: Column) -> None:
