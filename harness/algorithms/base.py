@@ -26,7 +26,7 @@ class Algorithm(Schema):
     def patience(self, best_epoch: int) -> int:
         """What `patience=auto` stands for: the later the best epoch, the slower the progress."""
         least, most = self.patience_range
-        return min(least + best_epoch // 2, most)
+        return min(least + best_epoch // 2, max(most, best_epoch // 3))
 
     def within(self, max_epochs: int | None) -> Self:
         """The algorithm for a training of at most so many epochs, if it plans ahead."""

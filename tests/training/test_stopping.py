@@ -210,7 +210,7 @@ def test_patience_grows_with_the_time_that_progress_has_taken():
         result, _ = scripted(weights, Stop(patience="auto"), selection=True)
         return result.epochs - result.best_epoch
 
-    assert waited(2) < waited(100) < waited(300) < 300
+    assert waited(2) < waited(100) < waited(300) < 300 < waited(1200)
 
 
 @pytest.mark.parametrize("seed", range(5))
