@@ -1,6 +1,7 @@
 # What the settings of these names come to when they are null or not given.
 model:
-  hidden: [20] # for your own table; a built-in problem brings its own
+  activation: tanh
+  ramps: 0
 data:
   max_categories: 64
 loss:

@@ -4,7 +4,7 @@ defaults:
   - split: auto
   - model: mlp
   - loss: auto
-  - regularization: none
+  - regularization: auto
   - stop: default
   - decision: default
   - cluster: local
@@ -26,10 +26,15 @@ epr:
   tolerance: null # in the target's units, or a share of its value such as 5%
 measures: {} # name: function(network, test inputs, test targets), giving further criteria
 
+final: average # the saved model is an average of networks; or single
+folds: 10 # of the rows, for training that model and for its card
+
 repeats: 10 # or auto, which adds repeats until the pick is settled
 auto_repeats:
   max: 50
   max_seconds: null
+race: true # drop a costly algorithm once it cannot be the pick; false for a full benchmark
+budget: null # the wall time of the whole study, such as 90s or 10min
 seed: 0
 
 workers: null # processes; null for one a core or GPU, 0 to train in this process

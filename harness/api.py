@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from os import PathLike, fspath
 from pathlib import Path
+from time import time
 from typing import Any
 
 from torch import nn
@@ -50,6 +51,7 @@ def compare(
     `weights`, `limits` and `standardize`; `decision` also takes a preset, such as "paper".
     Only with `out` is anything written.
     """
+    began = time()
     given: dict[str, Any] = {}
     if _names_columns(target, table):
         given["target"] = target
@@ -73,7 +75,7 @@ def compare(
         given = merged(given, _as_setting(_SHORTHANDS.get(key, key), value))
     with working_folder_importable():
         plan = Plan.of(Settings.of(given), table)
-        return conduct(plan, None if out is None else Path(out), Progress(progress))
+        return conduct(plan, None if out is None else Path(out), Progress(progress), began)
 
 
 def _names_columns(target: Any, table: Any) -> bool:

@@ -62,12 +62,12 @@ def regret(
     gaps, errors = (each[decision.is_feasible] for each in samples.differences(pick, weights))
 
     # The true best must be compared with each rival that luck could have made the pick.
-    contenders = (gaps <= _student(freedom, 1 - _RISK_OF_A_CONTENDER) * errors).sum()
+    contenders = (gaps <= student(freedom, 1 - _RISK_OF_A_CONTENDER) * errors).sum()
     margins = _dunnett(max(contenders - 1, 1), freedom, level) * errors
 
     unseen = weights * np.log1p([(noise or {}).get(name, 0) for name in criteria])
     tolerated = max(np.log1p(tolerance), unseen.max())
-    at_most = gaps + _student(freedom, level) * errors
+    at_most = gaps + student(freedom, level) * errors
     behind = gaps > margins
     # A loss that is certain must be smaller than one that is only possible.
     as_good = at_most <= np.where(behind, np.log1p(tolerance / 2), tolerated)
@@ -90,11 +90,12 @@ def shown_differences(samples: Samples, reference: Floats) -> Floats:
         return np.zeros(samples.values.shape[:2])
     columns = [samples.differences(reference, one) for one in np.eye(samples.values.shape[1])]
     gaps, errors = np.transpose(columns, (1, 2, 0))
-    margins = _student(samples.repeats - 1, 1 - _RISK_OF_A_CLAIM) * errors
+    margins = student(samples.repeats - 1, 1 - _RISK_OF_A_CLAIM) * errors
     return np.sign(gaps) * (abs(gaps) > margins)
 
 
-def _student(freedom: int, level: float) -> float:
+def student(freedom: int, level: float) -> float:
+    """The quantile of Student's distribution."""
     from scipy.special import stdtrit
 
     return float(stdtrit(freedom, level))
@@ -111,7 +112,7 @@ def _dunnett(rivals: int, freedom: int, level: float) -> float:
 
     grid = (np.arange(_GRID) + 0.5) / _GRID
     control, deviation = ndtri(grid)[:, None], np.sqrt(chdtri(freedom, grid) / freedom)
-    low, high = _student(freedom, level), _student(freedom, level ** (1 / rivals))
+    low, high = student(freedom, level), student(freedom, level ** (1 / rivals))
     while high - low > 1e-3 * low:
         middle = (low + high) / 2
         is_enough = (ndtr(control + np.sqrt(2) * middle * deviation) ** rivals).mean() >= level

@@ -44,6 +44,10 @@ class Algorithm(Schema):
         """About how many numbers it holds at once, for a check that they fit in memory."""
         return 8 * parameters
 
+    def solving_operations(self, parameters: int, residuals: int) -> int:
+        """The least that an epoch costs beside its passes over the rows, if that can be much."""
+        return 0
+
 
 class Stepwise(Algorithm):
     """An algorithm whose state is plain data, so that it can be saved and resumed."""

@@ -11,7 +11,7 @@ from pydantic import PositiveFloat
 from torch import Tensor
 
 from harness.algorithms.base import Stepwise
-from harness.objective.gauss_newton import prefers_dual
+from harness.objective.gauss_newton import prefers_dual, solving_operations
 from harness.objective.protocol import Objective
 
 # Each rejection raises the damping faster than the last, so this many span the floats' range.
@@ -53,6 +53,9 @@ class LevenbergMarquardt(Stepwise):
         if prefers_dual(residuals, parameters):
             return residuals * (5 * parameters + 3 * residuals)
         return 3 * parameters**2
+
+    def solving_operations(self, parameters: int, residuals: int) -> int:
+        return solving_operations(residuals, parameters)
 
 
 def _uniform_scales(objective: Objective, state: DampingState, diagonal: Tensor) -> Tensor:

@@ -5,10 +5,11 @@ import sys
 from datetime import datetime
 from itertools import count
 from pathlib import Path
+from time import time
 
 from harness.cli.main import NONE_FEASIBLE
 from harness.common.errors import SubmittedError
-from harness.common.filenames import DESCRIPTION, HTML
+from harness.common.filenames import CONFIG, DESCRIPTION, HTML
 from harness.common.user_code import working_folder_importable
 from harness.settings.study import Settings
 
@@ -18,7 +19,8 @@ _RUNS = Path("results", "runs")
 @working_folder_importable()
 def run_study(settings: Settings, out: Path | None) -> tuple[int, str]:
     """Conduct a study and print its verdict; returns the exit status and the outcome in brief."""
-    from harness.report.formats.terminal import print_verdict
+    began = time()  # a budget pays for loading the libraries too
+    from harness.report.formats.terminal import print_model, print_verdict
     from harness.report.wording.answer import headline, resume_words
     from harness.study.adopting import adopt, can_adopt
     from harness.study.conduct import conduct
@@ -32,14 +34,16 @@ def run_study(settings: Settings, out: Path | None) -> tuple[int, str]:
         out = out or new_folder(Path(settings.table or settings.dataset or "").stem)
         resume = shlex.join(["trainpick", "run", str(out)])
         try:
-            study = conduct(plan, out, Progress(shown=True))
+            study = conduct(plan, out, Progress(shown=True), began)
         except SubmittedError as submitted:
             print(f"{submitted} To collect the results: {resume}")
             return 0, str(submitted)
         except KeyboardInterrupt:
-            print(f"The finished runs are stored. To go on: {resume}", file=sys.stderr)
+            if (out / CONFIG).exists():
+                print(f"The finished runs are stored. To go on: {resume}", file=sys.stderr)
             raise
     print_verdict(study.verdict, resume_words(study, out))
+    print_model(study)
     if study.pick is None and (out / DESCRIPTION).exists():
         print("\nThe model of the earlier pick is kept. To lift a limit, set it to null.")
     print(f"\nStudy:  {out}\nReport: {out / HTML}", flush=True)

@@ -22,6 +22,7 @@ def main(arguments: list[str]) -> int:
     add("overrides", nargs="*", default=[], metavar="data.KEY=VALUE", help="how to read the table")
     add("--out", type=Path, metavar="FILE", help="write the CSV here instead of standard output")
     add("--probabilities", action="store_true", help="add a column for each class")
+    add("--interval", type=float, metavar="P", help="add bounds that hold this share, such as 0.9")
     add("--model", metavar="MODULE.NAME", help="what builds the network, if it is your own class")
     options = parser.parse_intermixed_args(arguments)
 
@@ -33,7 +34,7 @@ def main(arguments: list[str]) -> int:
         _check_out(out, options.table)
     data = parse_overrides(options.overrides)[0].model_dump(exclude_unset=True)
     model = load_model(options.study, options.model)
-    predictions = model.predict(options.table, options.probabilities, **data)
+    predictions = model.predict(options.table, options.probabilities, options.interval, **data)
     for note in predictions.attrs["notes"]:
         print(note, file=sys.stderr)
     text = csv_text(predictions)

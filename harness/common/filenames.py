@@ -4,11 +4,12 @@ CONFIG, ENVIRONMENT = "config.yaml", "environment.json"
 RUNS, HISTORY, RUN_FILES, CLUSTER = "runs.csv", "history.csv", "runs", "cluster"
 MATRIX, DECISION = "matrix.csv", "decision.json"
 HTML, MARKDOWN, LATEX = "report.html", "report.md", "matrix.tex"
-DESCRIPTION, WEIGHTS = "model.json", "model.safetensors"
+DESCRIPTION, WEIGHTS, CARD = "model.json", "model.safetensors", "card.json"
 # Named so that they cannot be the user's.
 LOCK, SCRATCH_PREFIX = ".trainpick.lock", ".trainpick-scratch-"
 SWEEP = "multirun.yaml"  # Hydra's, in a sweep's folder
-CLUSTER_JOB, CLUSTER_PLAN = "job.json", "plan.pickle"  # in CLUSTER, until the runs are collected
+# In CLUSTER, until the results are collected.
+CLUSTER_JOB, CLUSTER_PLAN, CLUSTER_MODEL = "job.json", "plan.pickle", "model"
 
 CONCLUSIONS = (MATRIX, DECISION, HTML, MARKDOWN, LATEX)
 ALL_FILES = (
@@ -20,5 +21,6 @@ ALL_FILES = (
     CLUSTER,
     DESCRIPTION,
     WEIGHTS,
+    CARD,
     *CONCLUSIONS,
 )

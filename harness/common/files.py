@@ -12,7 +12,9 @@ from uuid import uuid4
 import pandas as pd
 
 from harness.common.errors import InputError
+from harness.common.filenames import CARD
 
+CARD_FORMAT = 2  # that of the model
 # A spreadsheet runs a cell that starts like this, unless the cell is just a number or a sign.
 _FORMULA = r"^([=@\t\r]|[+-](?!(?:\d*[.,]?\d*(?:[eE][+-]?\d+)?|inf)$))"
 
@@ -37,6 +39,11 @@ def read_versioned(path: Path, newest_format: int) -> dict[str, Any]:
     except (json.JSONDecodeError, UnicodeError, KeyError, TypeError):
         raise InputError(f"{path} is damaged, or is not trainpick's") from None
     return content
+
+
+def read_card(folder: Path) -> dict[str, Any] | None:
+    """The card of the model in `folder`, if it has one."""
+    return read_versioned(folder / CARD, CARD_FORMAT) if (folder / CARD).exists() else None
 
 
 def require_readable(path: Path, stored_format: int, newest_format: int) -> None:

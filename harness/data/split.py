@@ -87,6 +87,15 @@ def split_rows(table: Table, options: SplitOptions, seed: int, repeat: int) -> S
     return Split(*rows)
 
 
+def strata_of(table: Table, rows: np.ndarray) -> np.ndarray:
+    """A number for each row's combination of classes."""
+    strata = np.zeros(len(rows), int)
+    for column in _classes(table):
+        combined = strata * len(column.form.labels) + column.values[rows]
+        strata = np.unique(combined, return_inverse=True)[1]
+    return strata
+
+
 def _classes(table: Table) -> list[Column]:
     return table.target_columns if table.task == "classification" else []
 
@@ -119,10 +128,7 @@ def _in_proportion(
     table: Table, rows: np.ndarray, selection: float, test: float, random: np.random.Generator
 ) -> np.ndarray:
     """Parts for `rows`, with each class in proportion."""
-    strata = np.zeros(len(rows), int)
-    for column in _classes(table):
-        combined = strata * len(column.form.labels) + column.values[rows]
-        strata = np.unique(combined, return_inverse=True)[1]
+    strata = strata_of(table, rows)
     order = random.permutation(len(rows))
     order = order[np.argsort(strata[order], kind="stable")]
     sizes = np.bincount(strata)

@@ -1,1 +1,1 @@
-"""A trained network with its preprocessing, and its files."""
+"""A trained model: its networks, its preprocessing, its card and its files."""

@@ -100,7 +100,7 @@ def _perceptron(settings: ModelSettings, inputs: int, outputs: int) -> nn.Module
         elif settings.init == "uniform":
             for weight in linear.parameters():
                 nn.init.uniform_(weight, -1, 1)
-        layers += [linear, getattr(nn, ACTIVATIONS[settings.activation])()]
+        layers += [linear, getattr(nn, ACTIVATIONS[str(settings.activation)])()]
     return nn.Sequential(*layers[:-1])
 
 

@@ -32,6 +32,14 @@ def outputs_of(network: nn.Module, inputs: torch.Tensor) -> np.ndarray:
     return torch.cat(chunks).cpu().double().numpy()
 
 
+def values_of(
+    network: nn.Module, inputs: np.ndarray, heads: Sequence[int], loss: str
+) -> np.ndarray:
+    """Standardized targets, or with `heads` the class probabilities."""
+    outputs = outputs_of(network, torch.from_numpy(inputs))
+    return probabilities_of(outputs, heads, loss == "cross_entropy") if heads else outputs
+
+
 def probabilities_of(outputs: np.ndarray, heads: Sequence[int], are_logits: bool) -> np.ndarray:
     """Class probabilities from logits, or from outputs that were fitted to 0 and 1."""
     parts = []

@@ -1,9 +1,9 @@
-"""A trained network with its preprocessing, stored in files that run no code when loaded."""
+"""Trained networks with their preprocessing, stored in files that run no code when loaded."""
 
 import json
 import shlex
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -16,11 +16,13 @@ from safetensors import SafetensorError
 from torch import nn
 
 from harness.common.errors import InputError
-from harness.common.filenames import DESCRIPTION, ENVIRONMENT, RUN_FILES, WEIGHTS
-from harness.common.files import read_versioned, write_whole
+from harness.common.filenames import CARD, DESCRIPTION, ENVIRONMENT, RUN_FILES, WEIGHTS
+from harness.common.files import read_card, read_versioned, write_whole
 from harness.data.encode.encoder import Encoder
 from harness.model.architecture import call_builder, describe, rebuild
-from harness.model.outputs import outputs_of, probabilities_of, set_weights, weights_of
+from harness.model.average import averaged, members_of
+from harness.model.intervals import Spread
+from harness.model.outputs import set_weights, values_of, weights_of
 from harness.settings.data import DataOptions
 from harness.training.seeding import seeded
 
@@ -33,63 +35,87 @@ class Model:
 
     network: nn.Module
     encoder: Encoder
-    # How it was made: algorithm, settings, repeat, seed, loss, dtype, errors and any builder.
+    # How it was made: algorithm, settings, each network's seed, loss, dtype and any builder.
     origin: dict[str, Any]
+    card: dict[str, Any] | None = None  # format 1 had none
+    spreads: list[Spread] = field(default_factory=list)  # of each regression target
 
     def __repr__(self) -> str:
-        return f"<Model trained by {self.origin['algorithm']} in repeat {self.origin['repeat']}>"
+        count = len(members_of(self.network))
+        networks = f"an average of {count} networks" if count > 1 else "one network"
+        return f"<Model: {networks}, trained by {self.origin['algorithm']}>"
 
     def encode(self, table: Any, **data: Any) -> torch.Tensor:
         """A path, DataFrame or array as the network's inputs; `data` are reading options."""
         options = DataOptions.checked(data, "data")
         return torch.from_numpy(self.encoder.read_inputs(table, self.origin["dtype"], options))
 
-    def predict(self, table: Any, probabilities: bool = False, **data: Any) -> pd.DataFrame:
+    def predict(
+        self, table: Any, probabilities: bool = False, interval: float | None = None, **data: Any
+    ) -> pd.DataFrame:
         """A row of predictions for each row of `table`, in the user's own units and labels.
 
+        With `interval`, such as 0.9, two more columns hold that share of the true values.
         `attrs["notes"]` lists what was skipped, cells unlike those of the training rows, and
         predictions that were held within the target's bounds.
         """
         table, options = self.encoder.as_rows(table), DataOptions.checked(data, "data")
         inputs, notes = self.encoder.read_with_notes(table, self.origin["dtype"], options)
-        values = outputs_of(self.network, torch.from_numpy(inputs))
-        if self.encoder.heads:
-            are_logits = self.origin["loss"] == "cross_entropy"
-            values = probabilities_of(values, self.encoder.heads, are_logits)
+        values = values_of(self.network, inputs, self.encoder.heads, self.origin["loss"])
         predictions = self.encoder.decode(values, probabilities)
+        if interval is not None:
+            predictions = predictions.assign(**self._interval_ends(predictions, interval))
         if isinstance(table, pd.DataFrame):
             predictions.index = table.index
         predictions.attrs["notes"] = notes + self.encoder.bound_notes(values)
         return predictions
 
     def save(self, folder: str | PathLike[str]) -> None:
-        """Write the two model files into `folder`, in place of a model of trainpick's only."""
+        """Write the model's files into `folder`, in place of a model of trainpick's only."""
         _require_free(Path(folder))
         Path(folder).mkdir(parents=True, exist_ok=True)
         description = {
             "format": FORMAT,
             "origin": self.origin,
-            "architecture": describe(self.network),
+            "architecture": describe(members_of(self.network)[0]),
             "preprocessing": self.encoder.to_dict(),
+            "spreads": [spread._asdict() for spread in self.spreads],
         }
         # The description goes first and comes back last, so that it never meets other weights.
         Path(folder, DESCRIPTION).unlink(missing_ok=True)
         write_whole(Path(folder, WEIGHTS), safetensors.numpy.save(weights_of(self.network)))
+        if self.card is None:
+            Path(folder, CARD).unlink(missing_ok=True)
+        else:
+            write_whole(Path(folder, CARD), json.dumps(self.card, indent=1) + "\n")
         write_whole(Path(folder, DESCRIPTION), json.dumps(description, indent=1) + "\n")
+
+    def _interval_ends(self, predictions: pd.DataFrame, coverage: float) -> dict[str, np.ndarray]:
+        if self.encoder.heads:
+            raise InputError("classes have no interval; ask for their probabilities instead")
+        if not self.spreads:
+            raise InputError("this model is from a release without intervals; train it afresh")
+        ends = {}
+        for suffix, target, spread in zip(
+            self.encoder.suffixes, self.encoder.targets, self.spreads, strict=True
+        ):
+            middle = predictions[f"prediction{suffix}"].to_numpy()
+            margins = spread.margins(middle, coverage)
+            for end, sign in (("low", -1), ("high", 1)):
+                ends[f"prediction_{end}{suffix}"] = np.clip(middle + sign * margins, *target.bounds)
+        return ends
 
 
 def _require_free(folder: Path) -> None:
     """Other libraries give their models these very names."""
     if (folder / DESCRIPTION).exists():
         is_ours = "preprocessing" in read_versioned(folder / DESCRIPTION, FORMAT)
-        name = DESCRIPTION
-    else:  # a study may have been killed between the two files
-        is_ours = not (folder / WEIGHTS).exists() or any(
-            folder.glob(f"{RUN_FILES}/0/*.safetensors")
-        )
-        name = WEIGHTS
-    if not is_ours:
-        raise InputError(f"{folder / name} is not trainpick's, and would be overwritten")
+    else:  # a study may have been killed between the files
+        is_ours = any(folder.glob(f"{RUN_FILES}/0/*.safetensors"))
+    for name in () if is_ours else (DESCRIPTION, WEIGHTS):
+        if (folder / name).exists():
+            raise InputError(f"{folder / name} is not trainpick's, and would be overwritten")
+    read_card(folder)
 
 
 def load_model(
@@ -105,20 +131,29 @@ def load_model(
                 + shlex.quote(str(jobs[0].parent))
             )
         raise InputError(f"{folder} is not a study's folder: it has no {DESCRIPTION}")
-    stored = read_versioned(Path(folder, DESCRIPTION), FORMAT)
+    return rebuilt(Path(folder), lambda stored, encoder: _network(stored, encoder, model))
+
+
+def rebuilt(folder: Path, new_network: Callable[[dict[str, Any], Encoder], nn.Module]) -> Model:
+    """The model in `folder`, each of whose networks is built from its description and encoder."""
+    stored = read_versioned(folder / DESCRIPTION, FORMAT)
     try:
         encoder, origin = Encoder.from_dict(stored["preprocessing"]), stored["origin"]
         if stored["format"] == 1:
-            origin["recall"] = {}  # which it did not measure
+            origin["seeds"], stored["spreads"] = [origin["seed"]], []
+        spreads = [Spread(**each) for each in stored["spreads"]]
         weights = safetensors.numpy.load_file(Path(folder, WEIGHTS))
-        # Built from its own seed, in case the module drew something that it does not store.
-        with seeded(origin["seed"], torch.device("cpu")), torch.device("cpu"):
-            network = _network(stored, encoder, model)
+        members = []
+        for seed in origin["seeds"]:
+            # Built from its own seed, in case the module drew something that it does not store.
+            with seeded(seed, torch.device("cpu")), torch.device("cpu"):
+                members.append(new_network(stored, encoder))
+        network = averaged(members)
         set_weights(network.to(getattr(torch, np.dtype(origin["dtype"]).name)), weights)
     except (KeyError, TypeError, RuntimeError, SafetensorError) as error:
         cause = " ".join(str(error).split())
         raise InputError(f"the model in {folder} cannot be rebuilt: {cause}") from None
-    return Model(network.eval(), encoder, origin)
+    return Model(network, encoder, origin, read_card(folder), spreads)
 
 
 def _network(stored: dict[str, Any], encoder: Encoder, builder: Any) -> nn.Module:

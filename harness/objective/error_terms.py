@@ -40,11 +40,21 @@ class SquaredError(NamedTuple):
         return _diagonal(torch.full_like(outputs, 2 * scale))
 
 
-class WeightedError(NamedTuple):
-    """The sum of w e^2, where w = `offset` + `gains` @ targets is the weight of the row's class."""
+class ClassWeights(NamedTuple):
+    """The weight of a row's class, as an affine function of its targets."""
 
     gains: Tensor
     offset: Tensor
+
+    def of(self, targets: Tensor) -> Tensor:
+        """Outputs x rows, alike for all the outputs of a head."""
+        return torch.addmm(self.offset, self.gains, targets)
+
+
+class WeightedError(NamedTuple):
+    """The sum of w e^2, where w is the weight of the row's class."""
+
+    weights: ClassWeights
 
     def terms_per_row(self, targets: Tensor) -> int:
         return targets.shape[1]
@@ -53,11 +63,11 @@ class WeightedError(NamedTuple):
         self, outputs: Tensor, targets: Tensor, scale: float
     ) -> tuple[Tensor, Tensor]:
         errors = outputs - targets
-        weighted = errors * torch.addmm(self.offset, self.gains, targets)
+        weighted = errors * self.weights.of(targets)
         return _sum_of_products(errors, weighted), weighted * (2 * scale)
 
     def curvature(self, outputs: Tensor, targets: Tensor, scale: float) -> Tensor:
-        return _diagonal(torch.addmm(self.offset, self.gains, targets) * (2 * scale))
+        return _diagonal(self.weights.of(targets) * (2 * scale))
 
 
 class MinkowskiError(NamedTuple):
@@ -85,6 +95,7 @@ class CrossEntropyError(NamedTuple):
     """Cross-entropy of logits: a softmax for each head of several outputs, else a sigmoid."""
 
     heads: tuple[int, ...]  # each one's number of outputs
+    weights: ClassWeights | None = None
 
     def terms_per_row(self, targets: Tensor) -> int:
         return len(self.heads)
@@ -92,13 +103,16 @@ class CrossEntropyError(NamedTuple):
     def value_and_slope(
         self, outputs: Tensor, targets: Tensor, scale: float
     ) -> tuple[Tensor, Tensor]:
+        weights = None if self.weights is None else self.weights.of(targets)
         if len(self.heads) == 1:
-            value, probabilities = _cross_entropy(outputs, targets)
+            value, probabilities = _cross_entropy(outputs, targets, weights)
         else:
-            heads = map(_cross_entropy, outputs.split(self.heads), targets.split(self.heads))
-            values, parts = zip(*heads, strict=True)
+            split = (
+                each.split(self.heads) for each in (outputs, targets, weights) if each is not None
+            )
+            values, parts = zip(*map(_cross_entropy, *split), strict=True)
             value, probabilities = torch.stack(values).sum(), torch.cat(parts)
-        return value, (probabilities - targets) * scale
+        return value, _weighted((probabilities - targets) * scale, weights)
 
     def curvature(self, outputs: Tensor, targets: Tensor, scale: float) -> Tensor:
         """diag(p) - p p' within each head."""
@@ -110,18 +124,25 @@ class CrossEntropyError(NamedTuple):
                 probabilities[:, None], probabilities, value=-scale
             )
             block.diagonal().T.add_(probabilities, alpha=scale)
-        return curvature
+        return curvature if self.weights is None else curvature * self.weights.of(targets)
 
 
-def _cross_entropy(logits: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+def _cross_entropy(
+    logits: Tensor, targets: Tensor, weights: Tensor | None = None
+) -> tuple[Tensor, Tensor]:
     """One head's error and probabilities, in forms that neither overflow nor cancel."""
     if len(logits) == 1:
         terms = logits.clamp_min(0) - logits * targets + logits.abs().neg().exp().log1p()
-        return terms.sum(), logits.sigmoid()
+        return _weighted(terms, weights).sum(), logits.sigmoid()
     shifted = logits - logits.amax(0)
     powers = shifted.exp()
     total = powers.sum(0)
-    return -_sum_of_products(shifted - total.log(), targets), powers * total.reciprocal()
+    value = -_sum_of_products(shifted - total.log(), _weighted(targets, weights))
+    return value, powers * total.reciprocal()
+
+
+def _weighted(values: Tensor, weights: Tensor | None) -> Tensor:
+    return values if weights is None else values * weights
 
 
 def _sum_of_products(a: Tensor, b: Tensor) -> Tensor:

@@ -16,6 +16,13 @@ def prefers_dual(residuals: int, parameters: int) -> bool:
     return 2 * residuals < parameters
 
 
+def solving_operations(residuals: int, parameters: int) -> int:
+    """What one solution costs."""
+    if prefers_dual(residuals, parameters):
+        return 2 * residuals**2 * parameters + 2 * residuals**3 // 3
+    return parameters**3 // 3
+
+
 class Primal(NamedTuple):
     """Keeps the upper triangle of J'CJ, parameters x parameters, and solves by Cholesky."""
 
@@ -68,11 +75,10 @@ class GaussNewton:
         if prefers_dual(residuals, size):
             self.form = Dual(new(residuals, size), new(residuals, size))
             self.update_operations = 2 * residuals * (network.operations_per_row + size)
-            self.solve_operations = 2 * residuals**2 * size + 2 * residuals**3 // 3
         else:
             self.form = Primal(new(size, size))
             self.update_operations = len(loss.rows.x) * network.matrix_operations_per_row()
-            self.solve_operations = size**3 // 3
+        self.solve_operations = solving_operations(residuals, size)
         self._diagonal, self._added, self._step = new(size), new(size), new(size)
         loss = loss._replace(chunk_rows=network.chunk_rows(for_matrix=True))
         second_order = network.second_order(isinstance(self.form, Dual))

@@ -8,6 +8,7 @@ from torch.nn.functional import one_hot
 
 from harness.common.errors import InputError
 from harness.objective.error_terms import (
+    ClassWeights,
     CrossEntropyError,
     ErrorTerm,
     MinkowskiError,
@@ -43,11 +44,13 @@ def error_term_of(loss: Loss, targets: Tensor) -> ErrorTerm:
     if loss.name == "minkowski":
         spread = float(targets.std(correction=0)) or 1.0
         return MinkowskiError(loss.p, targets.new_tensor(_MINKOWSKI_FLOOR * spread))
-    if loss.name == "weighted":
-        return WeightedError(*_class_weights(targets, _heads(loss, targets), loss.weights))
-    if loss.name == "cross_entropy":
-        return CrossEntropyError(_heads(loss, targets))
-    return SquaredError()
+    if loss.name not in ("weighted", "cross_entropy"):
+        return SquaredError()
+    heads, given = _heads(loss, targets), loss.class_weights
+    weights = given and _class_weights(targets, heads, None if isinstance(given, str) else given)
+    if weights and loss.name == "weighted":
+        return WeightedError(weights)
+    return CrossEntropyError(heads, weights or None)
 
 
 def scale_of(loss: Loss, term: ErrorTerm, targets: Tensor) -> float:
@@ -79,8 +82,8 @@ def _heads(loss: Loss, targets: Tensor) -> tuple[int, ...]:
 
 def _class_weights(
     targets: Tensor, heads: tuple[int, ...], given: list[float] | None
-) -> tuple[Tensor, Tensor]:
-    """Each output's row weight as an affine function of the row's targets."""
+) -> ClassWeights:
+    """The `given` weights, or those that make all classes count equally."""
     outputs = targets.shape[1]
     gains, offset = targets.new_zeros(outputs, outputs), targets.new_zeros(outputs, 1)
     for head in starmap(slice, pairwise([0, *accumulate(heads)])):
@@ -97,4 +100,4 @@ def _class_weights(
             gains[head, head], offset[head] = weights[1] - weights[0], weights[0]
         else:
             gains[head, head] = weights
-    return gains, offset
+    return ClassWeights(gains, offset)

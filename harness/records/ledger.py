@@ -40,15 +40,19 @@ class Ledger:
         """Read the stored runs that are not yet in hand. Those left out will be done again."""
         if self._folder is None:
             return
+        # Listed rather than looked up, since NFS remembers for a minute that a file was missing.
+        listed = {path for each in _listed(self._folder / RUN_FILES) for path in _listed(each)}
         for key in self.keys(repeats):
-            if key in self._outcomes or not (outcome := _read(self._path(key))):
+            if key in self._outcomes or self._path(key) not in listed:
                 continue
-            if outcome.run.objective == self._objective if outcome.run.has_trained else with_failed:
+            if (outcome := _read(self._path(key))) and self._stands(outcome.run, with_failed):
                 self._outcomes[key] = outcome
 
     def whole_repeats(self, repeats: Iterable[int]) -> list[Outcome]:
         """The stored runs of those repeats that need no more training."""
         stored = [repeat for repeat in repeats if self._path((repeat, "any")).parent.exists()]
+        if not stored:
+            return []
         self.load(stored, with_failed=True)
         unfinished = {repeat for repeat, _ in self.outstanding(stored, None)}
         return self.outcomes(repeat for repeat in stored if repeat not in unfinished)
@@ -68,6 +72,7 @@ class Ledger:
             turn = repeat % len(self.algorithms)
             names = [*self.algorithms[turn:], *self.algorithms[:turn]]
             runs = {name: self._run((repeat, name)) for name in names}
+            runs = {n: run for n, run in runs.items() if not (run and run.status is Status.DROPPED)}
             if len({run and run.hardware for run in runs.values()}) > 1 or None in runs.values():
                 keys += [
                     (repeat, name)
@@ -81,10 +86,17 @@ class Ledger:
         for key in keys:
             self._outcomes.pop(key, None)
 
+    def discard(self, keys: Iterable[Key]) -> None:
+        """Delete records that hold no trained network, and no longer apply."""
+        for key in keys:
+            self._outcomes.pop(key, None)
+            if self._folder is not None:
+                self._path(key).unlink(missing_ok=True)
+
     def discard_failed(self, repeats: Iterable[int]) -> None:
         """Delete the records of failures that another process is about to try again."""
         for key in self.keys(repeats):
-            if (outcome := _read(self._path(key))) and not outcome.run.has_trained:
+            if (outcome := _read(self._path(key))) and not outcome.run.is_final:
                 self._path(key).unlink()
 
     def outcomes(self, repeats: Iterable[int]) -> list[Outcome]:
@@ -97,6 +109,11 @@ class Ledger:
             return self._outcomes[key].weights
         arrays = safetensors.numpy.load_file(self._path(key))
         return {name: array for name, array in arrays.items() if name != _HISTORY}
+
+    def _stands(self, run: Run, with_failed: bool) -> bool:
+        if not run.is_final:
+            return with_failed
+        return run.status is Status.DROPPED or run.objective == self._objective
 
     def _run(self, key: Key) -> Run | None:
         return self._outcomes[key].run if key in self._outcomes else None
@@ -128,6 +145,10 @@ def history_frame(outcomes: Sequence[Outcome]) -> pd.DataFrame:
     )
     columns = [*labels, points[:, 0].astype(int), *points[:, 1:].T]
     return pd.DataFrame(dict(zip(HISTORY_COLUMNS, columns, strict=True)))
+
+
+def _listed(folder: Path) -> list[Path]:
+    return list(folder.iterdir()) if folder.is_dir() else []
 
 
 def _read(path: Path) -> Outcome | None:

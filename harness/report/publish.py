@@ -14,6 +14,7 @@ from harness.report.pages.one_study import study_document
 from harness.report.pages.verdict_blocks import matrix_grid
 from harness.report.palette import palette_of
 from harness.report.wording.answer import resume_words
+from harness.report.wording.card import card_grid, card_remarks, card_title
 from harness.report.wording.explanation import explain
 from harness.report.wording.phrases import matrix_caption
 from harness.verdict.results import Results
@@ -35,17 +36,19 @@ def write_pages(document: Document, folder: Path) -> None:
 
 
 def html_fragment(study: Results) -> str:
-    """The pick and the matrix, for a notebook."""
-    verdict = study.verdict
+    """The pick, the matrix and the card, for a notebook."""
+    verdict, card = study.verdict, study.card
+    is_balanced = study.settings.epr.kind == "balanced"
     return render(
         "fragment.html",
         words=explain(verdict, resume_words(study, study.folder)),
         table=matrix_grid(verdict),
         caption=matrix_caption(verdict),
+        card=card and (card_title(card), card_grid(card), card_remarks(card, is_balanced)),
         palette=palette_of(verdict.decision.matrix.algorithms),
     )
 
 
 def text_summary(study: Results) -> str:
-    """The matrix and the pick, as plain text."""
-    return summary(study.verdict, resume_words(study, study.folder))
+    """The matrix, the pick and the card, as plain text."""
+    return summary(study, resume_words(study, study.folder))

@@ -23,6 +23,11 @@ def fallback(group: str, key: str) -> Any:
     return deepcopy(_read(CONF / "fallbacks.yaml")[group][key])
 
 
+def network_search() -> dict[str, Any]:
+    """The candidates for a table's network, and how they are tried."""
+    return deepcopy(_read(CONF / "networks.yaml"))
+
+
 def study_defaults() -> dict[str, Any]:
     """The settings of the default study."""
     settings = deepcopy(_read(CONF / f"{PRIMARY}.yaml"))

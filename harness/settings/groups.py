@@ -32,7 +32,8 @@ class ModelSettings(Schema):
     model_config = ConfigDict(extra="allow", serialize_by_alias=True)
 
     hidden: Annotated[list[PositiveInt], Field(max_length=100)] | None
-    activation: str
+    activation: str | None
+    ramps: Annotated[int, Field(ge=0, le=100)] | None
     init: Literal["pytorch", "glorot", "uniform"]
     builder: Any = Field(alias="_target_")
 
@@ -43,15 +44,15 @@ class ModelSettings(Schema):
 
     @field_validator("activation")
     @classmethod
-    def _known_activation(cls, given: str) -> str:
-        if given.lower() not in ACTIVATIONS:
+    def _known_activation(cls, given: str | None) -> str | None:
+        if given is not None and given.lower() not in ACTIVATIONS:
             raise unknown("activation", given, ACTIVATIONS)
-        return given.lower()
+        return given and given.lower()
 
     @model_validator(mode="after")
     def _arguments_need_a_builder(self) -> Self:
         if self.builder is None and self.model_extra:
-            keys = ("hidden", "activation", "init", "_target_")
+            keys = ("hidden", "activation", "ramps", "init", "_target_")
             raise unknown("setting", next(iter(self.model_extra)), keys)
         return self
 
@@ -100,9 +101,10 @@ class Slurm(Schema):
     partition: str | None
     account: str | None
     gpus: NonNegativeInt | None
-    memory_gb: PositiveFloat
+    memory_gb: PositiveFloat | None
     minutes: Annotated[int, Field(ge=3)]  # the warning to requeue comes two minutes early
     max_requeues: NonNegativeInt
     max_parallel: PositiveInt
+    max_tasks: PositiveInt
     wait: bool
-    sbatch: dict[str, str | int | bool]
+    sbatch: dict[str, str | int | bool | None]

@@ -10,19 +10,21 @@ from harness.common.schema import Schema
 from harness.settings.defaults import fallback
 
 LOSSES = ("sse", "mse", "nse", "weighted", "minkowski", "cross_entropy")
+_OWNERS = {"p": ("minkowski",), "weights": ("weighted", "cross_entropy", "auto")}
 
 
 class Loss(Schema):
     """An error term.
 
-    `p` is the Minkowski exponent. `weights` gives `weighted` a weight for each class, in the
-    classes' order; by default all classes count equally. `heads` splits the outputs among several
-    classification targets, a two-class target having one. In a study, `auto` suits the task.
+    `p` is the Minkowski exponent. `weights` gives each class a weight, in the classes' order; with
+    `balanced`, as `weighted` has by default, all classes count equally. `heads` splits the outputs
+    among several classification targets, a two-class target having one. In a study, `auto` suits
+    the task.
     """
 
     name: str
     p: Annotated[float, Field(ge=1, le=2)] = fallback("loss", "p")
-    weights: list[PositiveFloat] | None = None
+    weights: list[PositiveFloat] | Literal["balanced"] | None = None
     heads: list[PositiveInt] | None = None
 
     @model_validator(mode="before")
@@ -34,17 +36,23 @@ class Loss(Schema):
         if isinstance(given, dict) and "name" in given:
             if given["name"] not in (*LOSSES, "auto"):
                 raise unknown("loss", str(given["name"]), LOSSES)
-            for setting, owner in (("p", "minkowski"), ("weights", "weighted")):
+            for setting, owners in _OWNERS.items():
                 unset = cls.model_fields[setting].default
-                if given.get(setting, unset) != unset and given["name"] != owner:
-                    raise InputError(f"{setting} belongs to the {owner} loss only")
+                if given.get(setting, unset) != unset and given["name"] not in owners:
+                    named = " or ".join(name for name in owners if name != "auto")
+                    raise InputError(f"{setting} belongs to the {named} loss only")
         return given
+
+    @property
+    def class_weights(self) -> list[float] | Literal["balanced"] | None:
+        """The weights that apply; None if every row counts the same."""
+        return self.weights or ("balanced" if self.name == "weighted" else None)
 
 
 class Regularization(Schema):
     """`weight` times the sum of |parameter| (l1) or of parameter^2 (l2), biases included."""
 
-    name: Literal["none", "l1", "l2"]
+    name: Literal["none", "l1", "l2", "auto"]  # the last only in a study, which resolves it
     weight: Annotated[float, Field(ge=0)] = fallback("regularization", "weight")
 
     @model_validator(mode="before")

@@ -33,7 +33,10 @@ def _from_format_1(settings: dict[str, Any]) -> None:
     defaults = {"ratio": ratio, "paper": paper}
     settings["data"]["max_categories"] = settings["data"]["max_categories"] or 64
     settings["decision"] |= {"default_weights": defaults, "tolerance": 0.1}
-    settings["engine"] = "auto"
+    settings |= {"engine": "auto", "final": "single", "folds": 10, "race": False, "budget": None}
+    settings["model"]["ramps"] = 0
+    if settings["cluster"]["name"] == "slurm":
+        settings["cluster"]["max_tasks"] = 1000
     for name in {"adam", *settings["algorithm"]}:
         if settings["algorithm"].get(name, {}).get("_target_", name) == "adam":
             settings["algorithm"].setdefault(name, {})["schedule"] = "constant"

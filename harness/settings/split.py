@@ -17,6 +17,11 @@ class SplitOptions(Schema):
     selection: Fraction
     test: Fraction
 
+    @property
+    def has_fixed_test_rows(self) -> bool:
+        """Whether every repeat tests on the same rows."""
+        return self.method in ("time", "given")
+
     @model_validator(mode="after")
     def _is_possible(self) -> Self:
         if self.selection + self.test >= 1:

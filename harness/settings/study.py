@@ -5,10 +5,18 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
+from pydantic import (
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
 
 from harness.common.errors import InputError
 from harness.common.schema import Schema
+from harness.common.units import parse_quantity
 from harness.common.user_code import plain
 from harness.records.run import COLUMNS
 from harness.settings.data import DataOptions
@@ -49,8 +57,12 @@ class Settings(Schema):
     tuning: TuningSettings
     epr: EprSettings
     measures: dict[str, Any]
+    final: Literal["average", "single"]
+    folds: Annotated[int, Field(ge=2, le=100)]
     repeats: int | Literal["auto"]
     auto_repeats: AutoRepeats
+    race: bool
+    budget: PositiveFloat | None  # seconds
     seed: Annotated[int, Field(ge=0, lt=2**63)]
     workers: NonNegativeInt | None
     threads: PositiveInt
@@ -104,6 +116,11 @@ class Settings(Schema):
             raise ValueError(f"should be auto or from 1 to {MOST_REPEATS:,}, not {given!r}")
         return int(given)
 
+    @field_validator("budget", mode="before")
+    @classmethod
+    def _in_seconds(cls, given: Any) -> Any:
+        return parse_quantity(given, "atp") if isinstance(given, str) else given
+
     @field_validator("device", mode="plain")
     @classmethod
     def _known_device(cls, given: Any) -> str:
@@ -130,5 +147,9 @@ class Settings(Schema):
             and not self.stop.patience
         ):
             raise InputError("stop: a study needs max_epochs, max_seconds or patience to end")
+        if self.budget is not None and self.cluster.name == "slurm":
+            raise InputError(
+                "budget cannot bound a wait in Slurm's queue; cluster.minutes bounds a task"
+            )
         self.decision.require_measures(self.measures)
         return self

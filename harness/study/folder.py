@@ -33,6 +33,7 @@ from harness.report.publish import write_reports
 from harness.settings.migration import FORMAT
 from harness.study.config_file import settings_text
 from harness.study.identity import identity_of, require_same
+from harness.study.networks import network_of
 from harness.study.plan import Plan
 from harness.study.stored import Study, read_environment
 from harness.verdict.results import is_of_this_release
@@ -40,8 +41,13 @@ from harness.verdict.results import is_of_this_release
 _LIBRARIES = ("trainpick", "torch", "numpy", "scipy", "pandas", "scikit-learn", "hydra-core")
 
 
-def environment_of(plan: Plan) -> dict[str, Any]:
-    """The content of environment.json."""
+def environment_of(plan: Plan, choice: dict[str, Any] | None = None) -> dict[str, Any]:
+    """The content of environment.json. A `choice` is kept if it is of this network."""
+    if (
+        choice
+        and not network_of(plan.settings).items() <= choice["candidates"][choice["chosen"]].items()
+    ):
+        choice = None
     weights = [weight for weight in plan.network.parameters() if weight.requires_grad]
     return {
         "format": FORMAT,
@@ -65,6 +71,7 @@ def environment_of(plan: Plan) -> dict[str, Any]:
             "parameters": sum(weight.numel() for weight in weights),
             "objective": plan.objective,
         },
+        "choice": choice,
         "identity": identity_of(plan),
     }
 
@@ -72,20 +79,42 @@ def environment_of(plan: Plan) -> dict[str, Any]:
 class Folder:
     """A study's folder, while this process holds it."""
 
-    def __init__(self, path: Path, plan: Plan) -> None:
-        self.path, self._measures = path, plan.settings.measures
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._measures: list[str] = []
 
     @classmethod
     @contextmanager
-    def claimed(cls, path: Path, plan: Plan, environment: dict[str, Any]) -> Iterator["Folder"]:
-        """Hold `path` for this study. One that holds anything else is left untouched."""
+    def claimed(cls, path: Path) -> Iterator["Folder"]:
+        """Hold `path` for a study. One that holds anything else is left untouched."""
         if path.exists() and not path.is_dir():
             raise InputError(f"{path} is a file; --out needs a folder")
         _check_ours(path)
         path.mkdir(parents=True, exist_ok=True)
         with held(path):
-            _begin(path, plan, environment)
-            yield cls(path, plan)
+            yield cls(path)
+
+    def choice(self) -> dict[str, Any] | None:
+        """How the network of the study that is here was chosen, if it was."""
+        return (
+            read_environment(self.path).get("choice")
+            if (self.path / ENVIRONMENT).exists()
+            else None
+        )
+
+    def begin(self, plan: Plan, environment: dict[str, Any]) -> None:
+        """Record the study, unless it would make stale the runs that are here."""
+        path, self._measures = self.path, list(plan.settings.measures)
+        if (path / ENVIRONMENT).exists():
+            stored = read_environment(path)["identity"]
+            require_same(path, stored, environment["identity"])
+            # The runs of an algorithm that is left out for now stay valid only with its settings.
+            known = stored["algorithm"] | environment["identity"]["algorithm"]
+            environment["identity"] = environment["identity"] | {"algorithm": known}
+        for leftover in path.glob(f"{SCRATCH_PREFIX}*"):
+            shutil.rmtree(leftover)
+        write_whole(path / ENVIRONMENT, json.dumps(environment, indent=2) + "\n")
+        write_whole(path / CONFIG, settings_text(plan.settings, path))
 
     def withdraw_conclusions(self) -> None:
         """Remove what further runs will outdate. A model stays until there is another."""
@@ -105,7 +134,7 @@ class Folder:
 
     def conclude(self, study: Study) -> None:
         """Write the matrix, the decision, the model and the report."""
-        if study.pick is not None:
+        if study.card is not None:
             study.model.save(self.path)
         write_conclusions(study)
 
@@ -143,16 +172,3 @@ def _check_ours(path: Path) -> None:
             f"{path} is from another release, whose runs do not compare with this one's, so only"
             f" decision.* can change; to train it afresh: trainpick run {path / CONFIG} --out NEW"
         )
-
-
-def _begin(path: Path, plan: Plan, environment: dict[str, Any]) -> None:
-    if (path / ENVIRONMENT).exists():
-        stored = read_environment(path)["identity"]
-        require_same(path, stored, environment["identity"])
-        # The runs of an algorithm that is left out for now stay valid only with its settings.
-        known = stored["algorithm"] | environment["identity"]["algorithm"]
-        environment["identity"] = environment["identity"] | {"algorithm": known}
-    for leftover in path.glob(f"{SCRATCH_PREFIX}*"):
-        shutil.rmtree(leftover)
-    write_whole(path / ENVIRONMENT, json.dumps(environment, indent=2) + "\n")
-    write_whole(path / CONFIG, settings_text(plan.settings, path))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from enum import IntEnum
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -22,13 +23,15 @@ from harness.settings.study import Settings
 from harness.study.measure.job import Part, Recipe, RepeatData, Stored
 from harness.study.measure.scoring import Scorer
 from harness.study.measure.trainer import starting_network
-from harness.study.resolving import check_machine, check_size, contestants, with_table
+from harness.study.networks import check_size, networks_for
+from harness.study.resolving import check_machine, contestants, with_table
 from harness.training.capacity import state_bytes
 from harness.training.checks import check_model
 from harness.training.train import train
 
 _TRIAL_ROWS = 8
 _CHUNK_BYTES = 2**25
+_LARGE_BYTES = 2**26
 _NOTABLE_COPIES = 0.01  # of the rows
 
 
@@ -45,19 +48,31 @@ class Plan:
     sizes: tuple[int, ...]  # training, selection and test rows
     objective: str
     notes: list[str]  # on how the rows are split
+    candidates: list[Settings]  # with each network that it may have; `settings` is one of them
 
     @classmethod
     def of(cls, settings: Settings, source: Any = None) -> "Plan":
         """Check the settings, read `source` or the table that they name, and try the network."""
         check_machine(settings)
-        algorithms = contestants(settings)
+        contestants(settings)
         for name, function in settings.measures.items():
             locate(function, f"measures.{name}")
         settings, table = with_table(settings, source)
         settings, table, notes = _with_split(settings, table)
-        split, encoder = _fitted(settings, table, 0)
+        candidates = networks_for(settings, table)
+        return cls._around(candidates[0], table, notes, candidates)
+
+    def with_candidate(self, place: int) -> "Plan":
+        """The same study with another of its possible networks."""
+        return self._around(self.candidates[place], self.table, self.notes, self.candidates)
+
+    @classmethod
+    def _around(
+        cls, settings: Settings, table: Table, notes: list[str], candidates: list[Settings]
+    ) -> "Plan":
+        algorithms, (split, encoder) = contestants(settings), _fitted(settings, table, 0)
         widths = encoder.widths
-        check_size(settings, *widths)
+        check_size(settings.model, *widths)
         # One algorithm that needs autograd puts all on it, and eager, so that their times compare.
         autograd = any(algorithm.needs_autograd() for algorithm in algorithms.values())
         is_eager = settings.engine == "eager" or (
@@ -98,7 +113,16 @@ class Plan:
         sizes = len(split.training), len(split.selection), len(split.test)
         network = starting_network(recipe, seed_of(settings, 0), *widths)
         return cls(
-            settings, table, recipe, algorithms, network, widths, sizes, trial.objective, notes
+            settings,
+            table,
+            recipe,
+            algorithms,
+            network,
+            widths,
+            sizes,
+            trial.objective,
+            notes,
+            candidates,
         )
 
     def fitted(self, repeat: int) -> tuple[Split, Encoder]:
@@ -123,31 +147,37 @@ class Plan:
             weights,
         )
 
-    def pieces(self, rows: np.ndarray) -> list[np.ndarray]:
-        """`rows` in pieces that take little memory once encoded."""
-        return np.array_split(rows, min(len(rows), self.problem_bytes // _CHUNK_BYTES + 1))
-
     def problem(self, repeat: int, folder: Path | None = None) -> RepeatData:
         """A repeat's encoded rows, in memory or as files in `folder`."""
-        split, encoder = self.fitted(repeat)
+        return self.encoded(*self.fitted(repeat), repeat, seed_of(self.settings, repeat), folder)
+
+    def encoded(
+        self, split: Split, encoder: Encoder, number: int, seed: int, folder: Path | None = None
+    ) -> RepeatData:
+        """The rows of a repeat or a fold, under its `number`."""
 
         def stored(name: str, rows: np.ndarray, encode: Any) -> Stored:
-            if folder is None:
+            if folder is None or not len(rows):
                 return encode(self.table, rows, self.settings.dtype)
-            chunks = (encode(self.table, piece, self.settings.dtype) for piece in self.pieces(rows))
-            return _write_array(folder / f"{name}.npy", len(rows), chunks)
+            pieces = np.array_split(rows, min(len(rows), self.problem_bytes // _CHUNK_BYTES + 1))
+            chunks = (encode(self.table, piece, self.settings.dtype) for piece in pieces)
+            return _write_array(folder / f"{number}-{name}.npy", len(rows), chunks)
 
         training, selection, test = [
             Part(stored(f"x{n}", rows, encoder.inputs), stored(f"y{n}", rows, encoder.outputs))
             for n, rows in enumerate((split.training, split.selection, split.test))
         ]
-        scorer = self.scorer(encoder)
-        return RepeatData(repeat, seed_of(self.settings, repeat), training, selection, test, scorer)
+        return RepeatData(number, seed, training, selection, test, self.scorer(encoder))
 
     @property
     def problem_bytes(self) -> int:
         """The size of one repeat's encoded rows."""
         return self.table.rows * sum(self.widths) * np.dtype(self.settings.dtype).itemsize
+
+    @property
+    def is_large(self) -> bool:
+        """Whether encoded rows are better shared through files, and prepared only when needed."""
+        return self.problem_bytes > _LARGE_BYTES
 
     @cached_property
     def state_bytes(self) -> dict[str, int]:
@@ -168,8 +198,7 @@ def _with_split(settings: Settings, table: Table) -> tuple[Settings, Table, list
             order = shown(split.column) if split.column else "the order of the file"
             notes.append(
                 f"Rows that are close in {order} are alike, so the test rows are the latest, as in "
-                "a forecast. The saved model has not trained on the latest rows (split=random "
-                "draws all parts at random)."
+                "a forecast (split=random draws all parts at random)."
             )
         for form in (column.form for column in table.reserved):
             # With a type the column stays an input when these settings are run again.
@@ -187,15 +216,26 @@ def _with_split(settings: Settings, table: Table) -> tuple[Settings, Table, list
 
 def _fitted(settings: Settings, table: Table, repeat: int) -> tuple[Split, Encoder]:
     split = split_rows(table, settings.split, settings.seed, repeat)
-    # The weighted loss has evened the classes out already.
-    balanced = settings.epr.kind == "balanced" and settings.loss.name != "weighted"
-    return split, Encoder.fit(table, split.training, balanced)
+    return split, encoder_for(settings, table, split.training)
 
 
-def seed_of(settings: Settings, repeat: int) -> int:
-    """The seed of a repeat's starting weights, batches and dropout."""
-    # The last word keeps these numbers apart from the split's.
-    return int(np.random.SeedSequence([settings.seed, repeat, 1]).generate_state(1)[0])
+def encoder_for(settings: Settings, table: Table, rows: np.ndarray) -> Encoder:
+    """The preprocessing for the settings' network, fitted on `rows`."""
+    weights = settings.loss.class_weights
+    is_uneven = settings.epr.kind == "balanced" and weights != "balanced"
+    balance = weights if is_uneven and isinstance(weights, list) else is_uneven
+    return Encoder.fit(table, rows, balance, settings.model.ramps or 0)
+
+
+class Purpose(IntEnum):
+    """Keeps one use of the study's seed apart from another, and from the splits'."""
+
+    REPEAT, CHOICE, MODEL = 1, 2, 3
+
+
+def seed_of(settings: Settings, number: int, purpose: Purpose = Purpose.REPEAT) -> int:
+    """The seed of one training's starting weights, batches and dropout."""
+    return int(np.random.SeedSequence([settings.seed, number, purpose]).generate_state(1)[0])
 
 
 def _write_array(path: Path, rows: int, chunks: Iterator[np.ndarray]) -> Path:

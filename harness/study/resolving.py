@@ -1,7 +1,6 @@
 """Checking the settings against the algorithms and the table, and filling in what follows."""
 
 import shutil
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +10,10 @@ from harness.algorithms.base import Algorithm
 from harness.algorithms.catalog import build
 from harness.common.errors import InputError
 from harness.common.machine import usable_cores
-from harness.data.builtin import card, load_builtin
+from harness.data.builtin import load_builtin
 from harness.data.split import reserved_columns
 from harness.data.table import Table, load_table
-from harness.settings.defaults import fallback, merged
-from harness.settings.groups import MOST_PARAMETERS
+from harness.settings.defaults import merged
 from harness.settings.loss import Loss
 from harness.settings.study import Settings
 from harness.study.measure.tuning import candidates
@@ -56,8 +54,8 @@ def contestants(settings: Settings) -> dict[str, Algorithm]:
 
 
 def with_table(settings: Settings, source: Any) -> tuple[Settings, Table]:
-    """The table, and the settings with all that depends on it filled in."""
-    reserved, hidden = reserved_columns(settings.split), fallback("model", "hidden")
+    """The table, and the settings with their source and their loss made definite."""
+    reserved = reserved_columns(settings.split)
     if source is not None or settings.table is not None:
         source = settings.table if source is None else source
         table = load_table(source, settings.target, settings.task, settings.data, reserved)
@@ -68,14 +66,16 @@ def with_table(settings: Settings, source: Any) -> tuple[Settings, Table]:
     elif settings.target:
         raise InputError("--target names a column of your own table, but no table is given")
     else:
-        hidden = card(settings.dataset).hidden
         table = load_builtin(settings.dataset, settings.task, settings.data, reserved)
 
-    if settings.model.hidden is None and settings.model.builder is None:
-        settings = settings.changed(model=settings.model.model_copy(update={"hidden": hidden}))
     classifies = table.task == "classification"
     if settings.loss.name == "auto":
-        settings = settings.changed(loss=Loss(name="cross_entropy" if classifies else "mse"))
+        if settings.loss.weights and not classifies:
+            raise InputError(
+                "loss.weights is for classification, but this is regression (see task=)"
+            )
+        name = "cross_entropy" if classifies else "mse"
+        settings = settings.changed(loss=Loss(name=name, weights=settings.loss.weights))
     for setting, task in (
         (f"loss={settings.loss.name}", _TASK_OF.get(settings.loss.name)),
         (f"epr.kind={settings.epr.kind}", _TASK_OF.get(settings.epr.kind)),
@@ -83,12 +83,3 @@ def with_table(settings: Settings, source: Any) -> tuple[Settings, Table]:
         if task not in (None, table.task):
             raise InputError(f"{setting} is for {task}, but this is {table.task} (see task=)")
     return settings, table
-
-
-def check_size(settings: Settings, inputs: int, outputs: int) -> None:
-    """Refuse a perceptron too large to build."""
-    widths = [inputs, *(settings.model.hidden or ()), outputs]
-    if (size := sum((below + 1) * above for below, above in pairwise(widths))) > MOST_PARAMETERS:
-        raise InputError(
-            f"model.hidden: {size:,} parameters is over the limit of {MOST_PARAMETERS:,}"
-        )

@@ -27,7 +27,7 @@ class Study(Results):
 
     @cached_property
     def model(self) -> "Model":
-        """The pick's network from its repeat with the least selection error, ready to predict."""
+        """The model that the pick trained on all the rows, ready to predict."""
         from harness.model.saved import load_model
 
         if self.folder is None:

@@ -28,9 +28,9 @@ def require_room(algorithm: Algorithm, weights: list[Tensor], residuals: int) ->
     if needed > _SURELY_FITS:
         on_gpu = device.type == "cuda"
         room = torch.cuda.get_device_properties(device).total_memory if on_gpu else usable_memory()
-        if needed > room:
+        if 2 * needed > room:  # the rest is for the rows, the other runs and the user's own work
             raise TooLargeError(
                 f"it would need about {format_quantity(needed, 'urv')} for"
                 f" {sum(weight.numel() for weight in weights):,} parameters,"
-                f" and {format_quantity(room, 'urv')} is available"
+                f" which is over half of the {format_quantity(room, 'urv')} available"
             )

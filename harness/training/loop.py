@@ -12,7 +12,7 @@ from harness.objective.protocol import Objective
 from harness.replay.overhead import overhead
 from harness.settings.stop import Stop
 from harness.training.diagnosis import why_no_progress
-from harness.training.stopping import Criteria, Divergence, Epoch, StopReason
+from harness.training.stopping import Criteria, Divergence, Epoch, Interrupt, StopReason
 from harness.training.stopwatch import Stopwatch
 
 # With no bound on its length, a training ends after this many epochs without a new least loss.
@@ -66,10 +66,11 @@ class Loop:
         stop: Stop,
         selection_error: Callable[[], float] | None,
         stopwatch: Stopwatch,
+        interrupt: Interrupt | None = None,
     ) -> None:
         self._algorithm, self._objective, self._stop = algorithm, objective, stop
         self._selection_error, self._stopwatch = selection_error, stopwatch
-        self._criteria = Criteria(stop, algorithm, objective)
+        self._criteria, self._interrupt = Criteria(stop, algorithm, objective), interrupt
         self._history: list[Epoch] = []
         self._best, self._best_error, self._best_epoch = _Snapshot(objective), inf, 0
         # A mean over an epoch's batches does not see what the last of them did.
@@ -133,7 +134,14 @@ class Loop:
             self._best.save()
         # Every loss has just been read from the device, which waits for its work.
         self._history.append(now := Epoch(epoch, self._stopwatch.elapsed(), loss, error))
-        return self._criteria.met_by(now, self._best_epoch)
+        reason = self._criteria.met_by(now, self._best_epoch)
+        if (
+            not reason
+            and self._interrupt
+            and self._interrupt(now, self._objective.counts.operations)
+        ):
+            return StopReason.INTERRUPTED
+        return reason
 
     def _summary(self, reason: StopReason, kept: int, loss: float) -> Training:
         counts, history = self._objective.counts, self._history

@@ -1,5 +1,6 @@
 """When a training ends, and why."""
 
+from collections.abc import Callable
 from enum import StrEnum
 from math import inf, isfinite
 from typing import NamedTuple
@@ -26,6 +27,7 @@ class StopReason(StrEnum):
     PATIENCE = "patience"
     MAX_EPOCHS = "max_epochs"
     MAX_SECONDS = "max_seconds"
+    INTERRUPTED = "interrupted"  # in a study, by its budget or its race
     CONVERGED = "converged"  # at a minimum, as nearly as the dtype can tell
     STALLED = "stalled"  # no step lowers the loss, although the gradient is not small
     DIVERGED = "diverged"  # the loss exploded; the weights are the best finite ones
@@ -38,6 +40,10 @@ class Epoch(NamedTuple):
     seconds: float
     loss: float  # for a mini-batch algorithm, the mean over the epoch's batches
     selection_error: float  # NaN without selection rows
+
+
+# Given each epoch and the operations so far, it ends the training by returning True.
+Interrupt = Callable[[Epoch, int], bool | None]
 
 
 class Criteria:

@@ -26,6 +26,7 @@ from harness.training.capacity import require_room
 from harness.training.checks import check_model, check_rows
 from harness.training.loop import Loop, Training
 from harness.training.precision import full_precision
+from harness.training.stopping import Interrupt
 from harness.training.stopwatch import Stopwatch
 
 Engine = Literal["auto", "replay", "eager"]
@@ -46,6 +47,7 @@ def train(
     objective: Literal["auto", "autograd"] = "auto",
     engine: Engine = "auto",
     tf32: bool = False,
+    interrupt: Interrupt | None = None,
     **settings: Any,
 ) -> Training:
     """Fit `model` in place, on the tensors as given, in their dtype and on their device.
@@ -53,7 +55,8 @@ def train(
     `algorithm` is a name, an `Algorithm` or a `torch.optim`-style class, and `settings` are its
     own, such as `learning_rate`. Without `stop`, a study's default criteria apply. With
     `selection` rows, the model ends at its best error on them. `seed` fixes the order of the
-    batches, which otherwise follows `torch.manual_seed`.
+    batches, which otherwise follows `torch.manual_seed`. `interrupt(epoch, operations)` is asked
+    after each epoch whether to end there.
     """
     method = _algorithm(algorithm, settings)
     error_term = Loss.checked(loss, "loss")
@@ -62,6 +65,8 @@ def train(
     method = method.within(stop.max_epochs)
     if error_term.name == "auto":
         raise unknown("loss", "auto", LOSSES)
+    if penalty.name == "auto":
+        raise unknown("regularization", "auto", ("none", "l1", "l2"))
     if objective not in ("auto", "autograd"):
         raise unknown("objective", objective, ("auto", "autograd"))
     if engine not in get_args(Engine):
@@ -95,7 +100,8 @@ def train(
                 " fixed function of its weights: only mini-batch algorithms can train it"
             )
         table = TableObjective(network, rows, error_term, penalty, replay, seed)
-        return Loop(method, table, stop, held_out and table.error_on(held_out), stopwatch).run()
+        selection_error = held_out and table.error_on(held_out)
+        return Loop(method, table, stop, selection_error, stopwatch, interrupt).run()
 
 
 def network_of(model: nn.Module, x: Tensor, autograd: bool, replay: Replayer) -> Network:

@@ -1,20 +1,21 @@
 """What a study's runs say: paired samples under the rules for failures, and the counts."""
 
 from dataclasses import dataclass
-from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from decision import Samples
 from harness.common.errors import InputError, unknown
-from harness.records.run import COLUMNS, Status
+from harness.records.run import BUDGET, COLUMNS, Status
 from harness.settings.decision import FAILURE_RATE, DecisionSettings
-from harness.settings.study import Settings
+from harness.verdict.race import Race, dropped_from, in_doubt
+from harness.verdict.scoring import Scoring
 
 # A diverged run is scored with its best finite weights, so these measures of it stand.
 _QUALITIES = ("epr", "loss", "selection_error", FAILURE_RATE)
 _SCORED = (Status.OK, Status.DIVERGED)
+_HEALTHY = (Status.OK, Status.DROPPED)
 _NEARLY_EXACT = 1e-4
 
 
@@ -31,28 +32,17 @@ class Tally:
 
     @property
     def troubles(self) -> dict[str, int]:
-        """The counts that are neither zero nor of healthy runs."""
-        return {status: n for status, n in self.statuses.items() if n and status != Status.OK}
+        """The counts that are neither zero nor of healthy runs, nor the race's doing."""
+        return {status: n for status, n in self.statuses.items() if n and status not in _HEALTHY}
 
 
 @dataclass(frozen=True)
-class Scoring:
-    """What an error was measured on."""
+class Dropped:
+    """An algorithm that left the race."""
 
-    test_rows: int
-    counts_mistakes: bool  # rather than summing squares
-    dtype: str = "float32"
-
-    @classmethod
-    def of(cls, settings: Settings, environment: dict[str, Any]) -> Self:
-        data = environment["data"]
-        counts = data["task"] != "regression" or settings.epr.tolerance is not None
-        return cls(data["split"]["test"], counts, settings.dtype)
-
-    def noise(self, error: float) -> float:
-        """The relative standard error of such an error: binomial, or that of a normal variance."""
-        variance = max(1 - error, 0) / error if self.counts_mistakes else 2
-        return float(np.sqrt(variance / self.test_rows))
+    why: str
+    measured: dict[str, float]  # the means of its complete runs, if it had any
+    is_in_doubt: bool  # whether the present preferences would have kept it
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +56,8 @@ class Evidence:
     baseline_epr: float | None
     median_epr: dict[str, float]
     stopped_by_rounding: str | None  # the most accurate algorithm, if float32 is what limits it
+    dropped: dict[str, Dropped]  # which count as excluded
+    hurried: list[str]  # the algorithms that have a run cut short by the study's budget
 
 
 def gather(runs: pd.DataFrame, settings: DecisionSettings, scoring: Scoring | None) -> Evidence:
@@ -78,7 +70,9 @@ def gather(runs: pd.DataFrame, settings: DecisionSettings, scoring: Scoring | No
     if paired.empty:
         raise InputError("no repeat has been run by every algorithm yet: resume the study")
     cells = pd.MultiIndex.from_product([algorithms, sorted(paired["repeat"].unique())])
-    ordered = paired.set_index(["algorithm", "repeat"]).loc[cells]
+    dropped = _dropped(runs, settings, scoring)
+    status = paired["status"].mask(paired["algorithm"].isin(list(dropped)), Status.DROPPED)
+    ordered = paired.assign(status=status).set_index(["algorithm", "repeat"]).loc[cells]
     scored = paired[paired["status"].isin(_SCORED)].reindex(columns=COLUMNS)
     baseline = scored["baseline_epr"].astype(float).median() if len(scored) else np.nan
     median_epr = scored["epr"].astype(float).groupby(scored["algorithm"]).median().to_dict()
@@ -92,7 +86,23 @@ def gather(runs: pd.DataFrame, settings: DecisionSettings, scoring: Scoring | No
         baseline_epr=float(baseline) if np.isfinite(baseline) else None,
         median_epr=median_epr,
         stopped_by_rounding=_stopped_by_rounding(scored, median_epr, scoring),
+        dropped=dropped,
+        hurried=scored["algorithm"][scored["stop_reason"] == BUDGET].unique().tolist(),
     )
+
+
+def _dropped(
+    runs: pd.DataFrame, settings: DecisionSettings, scoring: Scoring | None
+) -> dict[str, Dropped]:
+    if not (reasons := dropped_from(runs)):
+        return {}
+    doubtful = in_doubt(runs, Race.of(settings, scoring))
+    complete = runs[runs["status"] == Status.OK].set_index("algorithm")
+    means = complete.reindex(columns=settings.criteria).astype(float).groupby(level=0).mean()
+    return {
+        name: Dropped(why, means.reindex([name]).iloc[0].dropna().to_dict(), name in doubtful)
+        for name, why in reasons.items()
+    }
 
 
 def _stopped_by_rounding(
@@ -153,7 +163,7 @@ def _costs(runs: pd.DataFrame, criterion: str, settings: DecisionSettings) -> np
 
 def _tally(runs: pd.DataFrame) -> Tally:
     counts = runs["status"].value_counts()
-    troubled = runs[runs["status"] != Status.OK]
+    troubled = runs[~runs["status"].isin(_HEALTHY)]
     messages = troubled.get("message", pd.Series()).dropna().astype(str)
     return Tally(
         statuses={str(status): int(counts.get(status, 0)) for status in Status},

@@ -8,7 +8,8 @@ from decision import (
 )
 from decision.matrix import Matrix
 from harness.settings.decision import DecisionSettings
-from harness.verdict.evidence import Scoring, gather
+from harness.verdict.evidence import gather
+from harness.verdict.scoring import Scoring
 from harness.verdict.verdict import Verdict, as_input_errors
 
 

@@ -1,5 +1,6 @@
 """What a study measured, and the verdict that follows from it."""
 
+from collections import Counter
 from collections.abc import Callable
 from functools import cached_property
 from importlib.metadata import version
@@ -9,11 +10,12 @@ from typing import Any
 import pandas as pd
 
 from decision import Decision
+from harness.common.files import read_card
 from harness.settings.decision import DecisionSettings
 from harness.settings.migration import FORMAT
 from harness.settings.study import Settings
-from harness.verdict.evidence import Scoring
 from harness.verdict.judge import judge
+from harness.verdict.scoring import Scoring
 from harness.verdict.verdict import Verdict
 
 
@@ -41,6 +43,16 @@ class Results:
     def history(self) -> pd.DataFrame:
         """Loss and selection error against epochs and seconds, at up to 65 epochs of each run."""
         return self._history()
+
+    @cached_property
+    def card(self) -> dict[str, Any] | None:
+        """How good the saved model is, as in card.json; None if there is no such model."""
+        return read_card(self.folder) if self.folder and self.pick else None
+
+    def commonest_tuning(self, algorithm: str) -> tuple[str, int]:
+        """What the search chose most often, and in how many repeats; empty if there was none."""
+        tuned = self.runs.loc[self.runs["algorithm"] == algorithm, "tuned"]
+        return next(iter(Counter(filter(None, tuned)).most_common(1)), ("", 0))
 
     @property
     def scoring(self) -> Scoring:

@@ -26,7 +26,7 @@ from decision.repeats.bootstrap import MIN_REPEATS, limits_in_reach
 from decision.repeats.regret import LEVEL
 from harness.common.errors import InputError
 from harness.settings.decision import NEED_RUNS, DecisionSettings
-from harness.verdict.evidence import Evidence
+from harness.verdict.evidence import Dropped, Evidence
 
 _USUAL_REPEATS, _MOST_GROWTH = 10, 5
 _SEQUENTIAL_LEVEL = 0.98  # set by simulation, so that the bound holds in 90% where auto stops
@@ -89,8 +89,20 @@ class Verdict:
         return limits_in_reach(self.decision, self.evidence.samples) if self.evidence else []
 
     @property
+    def dropped(self) -> dict[str, Dropped]:
+        """The algorithms that left the race."""
+        return self.evidence.dropped if self.evidence else {}
+
+    @property
+    def dropped_in_doubt(self) -> list[str]:
+        """Those that left it under other preferences, and that these ones may favour."""
+        return [name for name, each in self.dropped.items() if each.is_in_doubt]
+
+    @property
     def is_settled(self) -> bool:
         """Whether the answer is one to act on, as opposed to one that needs more repeats."""
+        if self.dropped_in_doubt:
+            return False
         if self.evidence is None or self.pick is None or self.is_unopposed:
             return True
         if self.evidence.samples.repeats < MIN_REPEATS or self.near_limits:
@@ -182,6 +194,7 @@ class Verdict:
             "as_good": self.as_good,
             "regret": self.regret,
             "settled": self.is_settled,
+            "dropped": {name: each.why for name, each in self.dropped.items()},
             "paper_pick": self.paper_pick,
             "tied": self.decision.tied,
             "ties": self.decision.ties,

@@ -26,7 +26,7 @@ def houses(rows=150, seed=0):
 
 def quick(table=None, **settings):
     defaults = {"algorithms": ["lbfgs", "adam"], "repeats": 2, "hidden": [4], "workers": 0}
-    defaults |= {"stop": {"max_epochs": 15}, "progress": False}
+    defaults |= {"stop": {"max_epochs": 15}, "folds": 2, "progress": False}
     if "model" in settings:
         del defaults["hidden"]
     return compare(

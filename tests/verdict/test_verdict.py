@@ -9,8 +9,8 @@ import pytest
 
 from harness.common.errors import InputError
 from harness.settings.decision import DecisionSettings
-from harness.verdict.evidence import Scoring
 from harness.verdict.judge import is_settled
+from harness.verdict.scoring import Scoring
 from support.verdicts import judged, runs_of, runs_with, usual_runs
 
 

@@ -1,7 +1,7 @@
 """Between the user's values and a network's, fitted on training rows and stored with the model."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -17,8 +17,9 @@ from harness.data.encode.heads import by_head, chosen_classes, with_both_classes
 from harness.data.encode.matching import match_columns
 from harness.data.encode.new_columns import read_as
 from harness.data.encode.novelty import novelty_notes
+from harness.data.encode.ramps import Ramps
 from harness.data.encode.stored import FORMAT, migrated, restored_feature, restored_target
-from harness.data.encode.targets import Target
+from harness.data.encode.targets import Balance, Target
 from harness.data.read.frames import records_as_frame
 from harness.data.read.sources import read_source
 from harness.data.screen.wild import NO_FENCES, tame
@@ -28,7 +29,8 @@ from harness.data.values.cells import counted, shown
 from harness.settings.data import AUTO, DataOptions
 
 # In deviations: a wild cell outside the training rows must not overflow float32.
-_FARTHEST = 1e12
+FARTHEST = 1e12
+_QUANTILE_ROWS = 10_000
 
 
 @dataclass(frozen=True)
@@ -43,22 +45,33 @@ class Encoder:
     missing: tuple[str, ...]
 
     @classmethod
-    def fit(cls, table: Table, training_rows: np.ndarray, balanced: bool = False) -> "Encoder":
-        """Learn means, scales, categories and cycles from `training_rows` and no others.
-
-        With `balanced`, classes are predicted as if all were equally common.
-        """
+    def fit(
+        cls, table: Table, training_rows: np.ndarray, balance: Balance = False, ramps: int = 0
+    ) -> "Encoder":
+        """Learn means, scales, categories, cycles and ramps from `training_rows` and no others."""
         rows = _places(table, training_rows)
-        targets = [Target.fit(column, rows, balanced) for column in table.target_columns]
+        targets = [Target.fit(column, rows, balance) for column in table.target_columns]
         features = fit_features(table, rows)
         names = [entry.name for entry in table.entries]
-        return cls(features, targets, names, table.has_header, table.options.missing)
+        encoder = cls(features, targets, names, table.has_header, table.options.missing)
+        return encoder._with_ramps(table, rows, ramps) if ramps else encoder
 
     @cached_property
     def input_names(self) -> list[str]:
-        """The network's inputs: the standardized columns, then categories and cycles."""
-        names = [self.features[place].form.name for place in self._scaled]
-        return names + [name for feature in self.features for name in feature.extra_names]
+        """The network's inputs: the standardized columns, categories and cycles, then ramps."""
+        return [name for _, name in self._layout]
+
+    @cached_property
+    def plain_width(self) -> int:
+        """How many inputs come before the ramps."""
+        return len(self._layout) - sum(len(feature.ramps.means) for feature in self.features)
+
+    def inputs_by_column(self) -> dict[str, list[int]]:
+        """For each of the table's columns, the places of the inputs that it gives."""
+        places: dict[str, list[int]] = {feature.form.name: [] for feature in self.features}
+        for place, (feature, _) in enumerate(self._layout):
+            places[feature.form.name].append(place)
+        return places
 
     @property
     def classes(self) -> tuple[tuple[Label, ...], ...]:
@@ -138,17 +151,14 @@ class Encoder:
     def decode(self, values: np.ndarray, probabilities: bool = False) -> pd.DataFrame:
         """Standardized outputs in the user's units, or probabilities as the user's labels."""
         values = np.asarray(values, float)
-        suffixes = [f"_{t.form.name}" if len(self.targets) > 1 else "" for t in self.targets]
         if not self.heads:
             if probabilities:
                 raise InputError("a regression model has no class probabilities")
-            means, deviations = _scales(self.targets)
-            names = [f"prediction{suffix}" for suffix in suffixes]
-            bounds = np.array([target.bounds for target in self.targets]).T
-            return pd.DataFrame(np.clip(values * deviations + means, *bounds), columns=names)
+            names = [f"prediction{suffix}" for suffix in self.suffixes]
+            return pd.DataFrame(self.in_units(values), columns=names)
         predictions, chances = {}, {}
         for suffix, target, head in zip(
-            suffixes, self.targets, by_head(values, self.heads), strict=True
+            self.suffixes, self.targets, by_head(values, self.heads), strict=True
         ):
             labels, chosen = target.form.labels, chosen_classes(head, target.class_weights)
             # As objects, or 1 beside 1.5 would become 1.0.
@@ -157,6 +167,17 @@ class Encoder:
             for label, chance in zip(labels, with_both_classes(head).T, strict=True):
                 chances[f"probability{suffix}_{label}"] = chance
         return pd.DataFrame(predictions | chances if probabilities else predictions)
+
+    @property
+    def suffixes(self) -> list[str]:
+        """What tells one target's columns of predictions from another's."""
+        return [f"_{t.form.name}" if len(self.targets) > 1 else "" for t in self.targets]
+
+    def in_units(self, values: np.ndarray) -> np.ndarray:
+        """Standardized outputs in the targets' own units, and within their bounds."""
+        means, deviations = _scales(self.targets)
+        bounds = np.array([target.bounds for target in self.targets]).T
+        return np.clip(values * deviations + means, *bounds)
 
     def bound_notes(self, values: np.ndarray) -> list[str]:
         """A note for each bound that holds back some of the standardized outputs."""
@@ -200,6 +221,28 @@ class Encoder:
     def _scaled(self) -> list[int]:
         return [p for p, feature in enumerate(self.features) if feature.is_scaled]
 
+    @cached_property
+    def _layout(self) -> list[tuple[Feature, str]]:
+        """Each input's column and name."""
+        features = self.features
+        return [
+            *((features[place], features[place].form.name) for place in self._scaled),
+            *((feature, name) for feature in features for name in feature.extra_names),
+            *(
+                (feature, f"{feature.form.name}:ramp{number}")
+                for feature in features
+                for number in range(1, len(feature.ramps.knots))
+            ),
+        ]
+
+    def _with_ramps(self, table: Table, rows: np.ndarray, count: int) -> "Encoder":
+        if len(rows) > _QUANTILE_ROWS:
+            rows = np.sort(np.random.default_rng(0).choice(rows, _QUANTILE_ROWS, replace=False))
+        features = list(self.features)
+        for place, values in zip(self._scaled, self.inputs(table, rows, float).T, strict=False):
+            features[place] = replace(features[place], ramps=Ramps.fit(values, count))
+        return replace(self, features=features)
+
     def _encode(
         self, block: Block, rows: np.ndarray, dtype: DTypeLike, recodings: dict[int, np.ndarray]
     ) -> np.ndarray:
@@ -209,6 +252,8 @@ class Encoder:
         fences = {
             p: each.fences for p, each in enumerate(self.features) if each.fences != NO_FENCES
         }
+        all_ramps = (self.features[place].ramps for place in self._scaled)
+        ramped = {place: ramps for place, ramps in enumerate(all_ramps) if ramps.knots}
         for places, chunk in block.chunks(rows):
             tame(chunk, fences)
             scaled = chunk if len(means) == chunk.shape[1] else chunk[:, self._scaled]
@@ -216,8 +261,11 @@ class Encoder:
             scaled *= factors
             if block.has_gaps or fences:
                 scaled[np.isnan(scaled)] = 0
-            np.clip(scaled, -_FARTHEST, _FARTHEST, out=scaled)
+            np.clip(scaled, -FARTHEST, FARTHEST, out=scaled)
             out[places, : len(means)] = scaled
+            if ramped:
+                ramps = [each.of(scaled[:, place]) for place, each in ramped.items()]
+                np.concatenate(ramps, axis=1, out=out[places, self.plain_width :])
         start = len(means)
         for place, feature in enumerate(self.features):
             if feature.extra_names:

@@ -8,6 +8,7 @@ import numpy as np
 
 from harness.common.errors import InputError
 from harness.data.columns.column import Form
+from harness.data.encode.ramps import NO_RAMPS, Ramps
 from harness.data.screen.wild import NO_FENCES, Fences, tame
 from harness.data.table import Table
 from harness.data.values.cells import shown
@@ -37,6 +38,7 @@ class Feature:
     flags_wild: bool = False
     span: tuple[float, float] | None = None  # the least and the greatest training value
     missing_share: float = 0.0  # of the training rows
+    ramps: Ramps = NO_RAMPS  # of the standardized value
 
     @property
     def is_scaled(self) -> bool:

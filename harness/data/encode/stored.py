@@ -6,6 +6,7 @@ from typing import Any
 from harness.data.columns.column import PERCENTAGE_POINTS, Form
 from harness.data.encode.features import Feature
 from harness.data.encode.novelty import MARGIN
+from harness.data.encode.ramps import Ramps
 from harness.data.encode.targets import Target
 from harness.data.screen.wild import Fences
 
@@ -14,7 +15,8 @@ FORMAT = 2
 
 def restored_feature(stored: Mapping[str, Any]) -> Feature:
     fields = _restored(stored)
-    return Feature(fences=Fences(*fields.pop("fences", ())), **fields)
+    fences, ramps = Fences(*fields.pop("fences", ())), Ramps(*map(tuple, fields.pop("ramps", ())))
+    return Feature(fences=fences, ramps=ramps, **fields)
 
 
 def restored_target(stored: Mapping[str, Any]) -> Target:

@@ -1,5 +1,6 @@
 """How a target becomes a network's outputs, and what may be predicted for it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,10 @@ _LEAST_ROWS = 20  # fewer may all have one sign by chance
 _CEILINGS = (1.0, 100.0)  # of shares and of percentages
 # A ceiling is real if this share of the rows lies within this share of it.
 _CROWD, _NEAR = 0.05, 0.02
+
+# Whether classes are predicted as if all were equally common; or, to the same end, the weights
+# that the loss has given them already.
+Balance = bool | Sequence[float]
 
 
 @dataclass(frozen=True)
@@ -29,12 +34,15 @@ class Target:
     class_weights: tuple[float, ...] = ()
 
     @classmethod
-    def fit(cls, column: Column, rows: np.ndarray, balanced: bool) -> "Target":
-        """Learn from `rows` alone. With `balanced`, a class weighs as much as it is rare."""
+    def fit(cls, column: Column, rows: np.ndarray, balance: Balance) -> "Target":
+        """Learn from `rows` alone."""
         form, values = column.form, column.values[rows]
         if form.labels:
             counts = np.maximum(np.bincount(values, minlength=len(form.labels)), 1)
-            return cls(form, class_weights=tuple((len(rows) / counts).tolist()) if balanced else ())
+            if balance is False:
+                return cls(form)
+            given = 1 if balance is True else np.array(balance)
+            return cls(form, class_weights=tuple((len(rows) / counts / given).tolist()))
         found = moments([values.astype(float)[:, None]], has_gaps=False)
         mean, deviation = float(found.means[0]), float(found.deviations[0])
         check_scale(form, mean, deviation)

@@ -13,8 +13,11 @@ from decision import Step
 from harness.common.text import one_line
 from harness.report.document import Grid
 from harness.report.pages.verdict_blocks import matrix_grid
+from harness.report.wording.answer import unfinished
+from harness.report.wording.card import card_grid, card_remarks, card_title
 from harness.report.wording.explanation import Explanation, explain
 from harness.report.wording.phrases import counted, matrix_caption, step_rows
+from harness.verdict.results import Results
 from harness.verdict.verdict import Verdict
 
 _MOST_REASONS = 12
@@ -37,14 +40,30 @@ def print_verdict(verdict: Verdict, resume: Sequence[str] = ()) -> None:
         _say_unbroken(console, line)
 
 
-def summary(verdict: Verdict, resume: Sequence[str]) -> str:
-    """The matrix and what to do, as plain text with a sentence to a line."""
+def print_model(study: Results, console: Console | None = None) -> None:
+    """Print how good the saved model is, and whether the study has runs left to do."""
+    console = console or Console()
+    if (card := study.card) is not None:
+        console.print()
+        _say(console, card_title(card), "bold")
+        _print_grid(console, card_grid(card))
+        for line in card_remarks(card, study.settings.epr.kind == "balanced"):
+            _say(console, line)
+    for line in unfinished(study):
+        console.print()
+        _say(console, line, "yellow")
+
+
+def summary(study: Results, resume: Sequence[str]) -> str:
+    """The matrix, what to do and the model's card, as plain text with a sentence to a line."""
+    verdict = study.verdict
     text = StringIO()
     console = Console(file=text, width=_UNBOUNDED, color_system=None, force_jupyter=False)
     words = explain(verdict, resume)
     _print_answer(console, verdict, words)
     for line in words.failures + words.advice:
         _say(console, line)
+    print_model(study, console)
     return text.getvalue().rstrip()
 
 

@@ -22,7 +22,7 @@ from harness.report.document import (
     titled,
 )
 from harness.report.pages.one_study import warnings_of
-from harness.report.pages.provenance import machine_facts, problem_text
+from harness.report.pages.provenance import machine_facts
 from harness.report.pages.size_map import map_sections, named
 from harness.report.pages.verdict_blocks import (
     best_title,
@@ -35,6 +35,7 @@ from harness.report.palette import Palette, palette_of
 from harness.report.suite import Suite
 from harness.report.wording.answer import given_away
 from harness.report.wording.explanation import basis, explain
+from harness.report.wording.network import problem_text
 from harness.report.wording.phrases import counted, listed, matrix_caption, plain_name
 from harness.verdict.results import Results
 
@@ -188,7 +189,8 @@ def _profiles(suite: Suite, palette: Palette) -> list[Section]:
 def _studies(suite: Suite) -> Section:
     blocks: list[Block] = []
     for name, study in suite.studies.items():
-        about = Paragraph(f"{problem_text(study)} {matrix_caption(study.verdict)}.")
+        problem = problem_text(study.settings, study.environment)
+        about = Paragraph(f"{problem} {matrix_caption(study.verdict)}.")
         troubles = titled("Runs in trouble", Bullets(explain(study.verdict).failures))
         blocks.append(Fold(name, [about, matrix_grid(study.verdict), *troubles]))
     machines = dict.fromkeys(

@@ -27,10 +27,10 @@ from harness.report.document import (
     Tag,
     titled,
 )
+from harness.report.pages.model_blocks import card_summary, model_sections
 from harness.report.pages.provenance import (
     data_name,
     hardware_counts,
-    problem_text,
     repeating_section,
     setup_section,
 )
@@ -41,10 +41,11 @@ from harness.report.pages.verdict_blocks import (
     working_section,
 )
 from harness.report.palette import Palette, palette_of
-from harness.report.wording.answer import resume_words
+from harness.report.wording.answer import resume_words, unfinished
 from harness.report.wording.explanation import Explanation, explain
+from harness.report.wording.network import problem_text
 from harness.report.wording.phrases import counted, heading, listed, matrix_caption
-from harness.report.wording.recipe import commonest_tuning, training_call
+from harness.report.wording.recipe import training_call
 from harness.verdict.results import Results
 
 _LEAST_SHARE = 0.005
@@ -57,10 +58,11 @@ def study_document(study: Results) -> Document:
     palette = palette_of(verdict.decision.matrix.algorithms)
     answer: list[Block] = [
         *(Paragraph(warning, "warning") for warning in warnings_of(study)),
-        Columns([_pick(study, words), _how_to_train(study)], is_card=True),
+        Columns([_pick(study, words), card_summary(study)], is_card=True),
         matrix_and_reasons(verdict, matrix_caption(verdict), words.reasons_title, words.reasons),
     ]
     sections = [
+        *model_sections(study, palette),
         _measures(study, palette),
         *_convergence(study, palette),
         *_tradeoffs(study, palette),
@@ -68,25 +70,17 @@ def study_document(study: Results) -> Document:
         _runs(study, words),
         working_section(verdict),
         setup_section(study),
+        *_how_to_train(study),
         repeating_section(study),
     ]
-    return Document(data_name(study), problem_text(study), answer, sections, palette)
+    return Document(
+        data_name(study), problem_text(study.settings, study.environment), answer, sections, palette
+    )
 
 
 def warnings_of(study: Results) -> list[str]:
     """What a reader must know before trusting the pick."""
-    return explain(study.verdict).warnings + _unfinished(study)
-
-
-def _unfinished(study: Results) -> list[str]:
-    settings = study.settings
-    repeats = study.runs["repeat"].nunique() if settings.repeats == "auto" else settings.repeats
-    if len(study.runs) >= (planned := repeats * len(settings.algorithms)):
-        return []
-    return [
-        f"This study is unfinished: {len(study.runs):,} of its {planned:,} runs are done. "
-        "Running it again with the same --out completes it."
-    ]
+    return explain(study.verdict).warnings + unfinished(study)
 
 
 def _pick(study: Results, words: Explanation) -> list[Block]:
@@ -113,20 +107,20 @@ def _pick(study: Results, words: Explanation) -> list[Block]:
     if study.pick is None and study.settings.decision.limit_values():
         advice = ["To try other limits: `trainpick decide STUDY_DIR --limit NAME=MAX`."]
     elif study.pick is not None:
-        advice = [*advice, "To use the trained network: `trainpick predict STUDY_DIR TABLE`."]
+        advice = [*advice, "To use the model: `trainpick predict STUDY_DIR TABLE`."]
     return blocks + [Paragraph(line, "note", has_code=True) for line in advice]
 
 
-def _how_to_train(study: Results) -> list[Block]:
+def _how_to_train(study: Results) -> list[Section]:
     if study.pick is None:
         return []
     note = "The study standardized its data first; train does not."
-    tuned, times = commonest_tuning(study, study.pick)
+    tuned, times = study.commonest_tuning(study.pick)
     if tuned:
         runs = int((study.runs["algorithm"] == study.pick).sum())
         note = f"The search chose {tuned} in {times:,} of {counted(runs, 'repeat')}. {note}"
     call = Code(training_call(study, study.pick), "python")
-    return [Paragraph(f"To train with {study.pick}", "label"), call, Paragraph(note, "note")]
+    return [Section(f"To train with {study.pick}", [call, Paragraph(note, "note")])]
 
 
 def _measures(study: Results, palette: Palette) -> Section:
@@ -205,9 +199,9 @@ def _runs(study: Results, words: Explanation) -> Section:
 
 def _run_row(study: Results, name: str, runs: pd.DataFrame) -> list[Cell]:
     endings = Counter(runs["stop_reason"].where(runs["stop_reason"] != "", runs["status"]))
-    trained = runs[~runs["status"].isin([Status.FAILED, Status.SKIPPED])]
+    trained = runs[~runs["status"].isin([Status.FAILED, Status.SKIPPED, Status.DROPPED])]
     medians = trained[["epochs", "evaluations", "tuning_seconds"]].astype(float).median()
-    tuned, times = commonest_tuning(study, name)
+    tuned, times = study.commonest_tuning(name)
     return [
         Tag(name),
         listed([f"{reason} ({count:,})" for reason, count in endings.most_common()]),

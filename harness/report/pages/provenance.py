@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from harness.common.filenames import CONFIG
-from harness.common.user_code import plain
 from harness.report.document import (
     Block,
     Bullets,
@@ -19,7 +18,8 @@ from harness.report.document import (
     Section,
     titled,
 )
-from harness.report.wording.phrases import counted, listed
+from harness.report.wording.network import network_text
+from harness.report.wording.phrases import counted
 from harness.verdict.results import Results
 
 _MOST_COLUMNS = 40
@@ -29,16 +29,6 @@ def data_name(study: Results) -> str:
     """The table's file name or the built-in problem's, whichever system wrote the path."""
     settings = study.settings
     return re.split(r"[/\\]", settings.table or settings.dataset or "Data given in Python")[-1]
-
-
-def problem_text(study: Results) -> str:
-    """The task, the rows and the network in one sentence."""
-    data = study.environment["data"]
-    return (
-        f"{data['task'].capitalize()} of {listed(data['targets'])} on "
-        f"{counted(data['rows'], 'row')}, with {_network_text(study)} and the "
-        f"{study.settings.loss.name} loss."
-    )
 
 
 def machine_facts(study: Results) -> list[tuple[str, str]]:
@@ -94,13 +84,6 @@ def repeating_section(study: Results) -> Section:
     return Section("Repeating it", [*blocks, Paragraph(promise), Bullets(applying)])
 
 
-def _network_text(study: Results) -> str:
-    model, network = study.settings.model, study.environment["network"]
-    shape = "-".join(map(str, [network["inputs"], *(model.hidden or ()), network["outputs"]]))
-    kind = plain(model.builder) if model.builder else f"a {shape} {model.activation} network"
-    return f"{kind} ({counted(network['parameters'], 'parameter')})"
-
-
 def _study_facts(study: Results) -> list[tuple[str, str]]:
     settings, data = study.settings, study.environment["data"]
     parts = ", ".join(f"{rows:,} {part}" for part, rows in data["split"].items())
@@ -111,7 +94,10 @@ def _study_facts(study: Results) -> list[tuple[str, str]]:
     return [
         ("Data", f"{data_name(study)}, hash {data['hash'][:12]}"),
         ("Rows", f"{parts} ({settings.split.method} split{by})"),
-        ("Network", f"{_network_text(study)}, {settings.dtype}, {objective} gradients"),
+        (
+            "Network",
+            f"{network_text(settings, study.environment)}, {settings.dtype}, {objective} gradients",
+        ),
         ("Loss", settings.loss.name + penalized),
         ("Stopping", _assignments(settings.stop.model_dump(exclude_none=True))),
         ("Seed", f"{settings.seed}; in a repeat, all algorithms share rows and starting weights"),

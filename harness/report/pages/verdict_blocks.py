@@ -40,13 +40,16 @@ def matrix_grid(verdict: Verdict) -> Grid:
     rows = []
     for name in decision.matrix.algorithms:
         row: list[Cell] = [Tag(name), *(cell_text(verdict, name, each) for each in criteria)]
-        rows.append([*row, totals.get(name, "excluded")] if totals else row)
+        absence = "dropped" if name in verdict.dropped else "excluded"
+        rows.append([*row, totals.get(name, absence)] if totals else row)
     return Grid(head, rows, marked=decision.winners)
 
 
 def _totals(verdict: Verdict) -> tuple[str, dict[str, str]]:
     if gaps := verdict.decision.gaps:
         return "behind", {name: increase(gap).replace(" times", "x") for name, gap in gaps.items()}
+    if verdict.dropped and verdict.decision.status == "single_feasible":
+        return "behind", dict.fromkeys(verdict.decision.feasible, "0%")
     scores = verdict.decision.scores or {}
     return "score", {name: format_number(score) for name, score in scores.items()}
 

@@ -29,6 +29,8 @@ def headline(verdict: Verdict) -> str:
         if verdict.is_settled:
             return f"Use a mix of {shares}. For a single training, use {pick}."
         return f"Not settled: a mix of {shares} leads, or {pick} for a single training."
+    if doubtful := verdict.dropped_in_doubt:
+        return f"Not settled: {pick} leads, but these preferences may favour {listed(doubtful)}."
     loss = given_away(bound) + _in_mistakes(verdict, bound) if bound and bound.factor > 1 else ""
     if not verdict.is_settled:
         is_why = (verdict.repeats or 0) >= MIN_REPEATS and not verdict.near_limits
@@ -36,6 +38,8 @@ def headline(verdict: Verdict) -> str:
         return f"Not settled: {pick} leads{risk}."
     if decision.status == "single_feasible":
         alone = len(decision.matrix.algorithms) == 1
+        if verdict.dropped:
+            return f"Use {pick}, the only algorithm left in the race."
         return f"Use {pick}, the only algorithm {'given' if alone else 'not excluded'}."
     cost = loss and f", which gives away at most {loss}"
     if len(verdict.as_good) > 1:
@@ -48,6 +52,8 @@ def sureness(verdict: Verdict) -> str:
     repeats = verdict.repeats
     if repeats is None or verdict.is_unopposed:
         return ""
+    if doubtful := verdict.dropped_in_doubt:
+        return f"The race dropped {listed(doubtful)} under other preferences."
     if repeats < MIN_REPEATS:
         return f"Too few repeats to be sure: {repeats}, where it takes {MIN_REPEATS} or more."
     if near := verdict.near_limits:
@@ -56,6 +62,18 @@ def sureness(verdict: Verdict) -> str:
         return _bound_text(verdict, verdict.bound)
     assert verdict.confidence is not None
     return _resampling_text(verdict, verdict.confidence)
+
+
+def unfinished(study: Results) -> list[str]:
+    """A warning if runs are still to do, as after an interruption or under a budget."""
+    settings = study.settings
+    repeats = study.runs["repeat"].nunique() if settings.repeats == "auto" else settings.repeats
+    if len(study.runs) >= (planned := repeats * len(settings.algorithms)):
+        return []
+    return [
+        f"This study is unfinished: {len(study.runs):,} of its {planned:,} runs are done. "
+        "Running it again with the same --out goes on with it."
+    ]
 
 
 def needs_python(study: Results) -> bool:
@@ -75,6 +93,10 @@ def resume_words(study: Results, folder: Path | None, changes: Sequence[str] = (
 
 def next_step(verdict: Verdict, resume: Sequence[str]) -> tuple[str, str]:
     """For a verdict that is not settled: a sentence, and the command that follows it, if any."""
+    if verdict.dropped_in_doubt:
+        if not resume:
+            return "To settle it, call compare again with these preferences.", ""
+        return "To settle it with the runs that are missing, run this:", shlex.join(resume)
     if (repeats := verdict.repeats_wanted) is None:
         return "", ""
     if not resume:

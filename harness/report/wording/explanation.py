@@ -46,7 +46,7 @@ def explain(verdict: Verdict, resume: Sequence[str] = ()) -> Explanation:
     """Say what to do, how sure that is, and why. `resume` is the command that adds repeats."""
     step, command = next_step(verdict, resume)
     return Explanation(
-        warnings=_warnings(verdict),
+        warnings=_warnings(verdict) + _hurried(verdict),
         headline=headline(verdict),
         sureness=sureness(verdict),
         next_step=step,
@@ -72,6 +72,12 @@ def _warnings(verdict: Verdict) -> list[str]:
         f"{pick} is no better than always predicting the mean or the commonest class: "
         f"its median error is {format_number(error)} against {format_number(baseline)}."
     ]
+
+
+def _hurried(verdict: Verdict) -> list[str]:
+    if not (names := verdict.evidence and verdict.evidence.hurried):
+        return []
+    return [f"The budget cut short the first run of {listed(names)}, which might have done better."]
 
 
 def basis(verdict: Verdict) -> list[str]:

@@ -59,6 +59,9 @@ def weights_text(weights: Mapping[str, Weight]) -> str:
 
 def cell_text(verdict: Verdict, algorithm: str, criterion: str) -> str:
     """One cell of the matrix: the interval, after the typical value if that is what decides."""
+    if dropped := verdict.dropped.get(algorithm):
+        measured = dropped.measured.get(criterion)
+        return "" if measured is None else format_quantity(measured, criterion)
     low, high = (verdict.matrix.at[algorithm, f"{criterion}_{end}"] for end in ("low", "high"))
     if verdict.typical is None or low == high or not np.isfinite([low, high]).all():
         return format_interval(low, high, criterion)
@@ -112,6 +115,8 @@ def matrix_caption(verdict: Verdict) -> str:
         return "The matrix as given"
     troubled = sum(sum(tally.troubles.values()) for tally in verdict.evidence.tallies.values())
     health = f"{counted(troubled, 'run')} in trouble" if troubled else "no run failed or diverged"
+    if verdict.dropped:
+        health += "; a dropped algorithm shows the means of the runs that it finished"
     if verdict.repeats == 1:
         return f"One repeat: single measurements with no spread; {health}"
     coverage = f"{100 * verdict.settings.coverage:g}%"

@@ -33,6 +33,8 @@ def _overshoot(verdict: Verdict, row: int) -> tuple[bool, float]:
 
 def _why_excluded(verdict: Verdict, row: int) -> str:
     matrix, limits = verdict.decision.matrix, verdict.decision.preferences.limits
+    if dropped := verdict.dropped.get(matrix.algorithms[row]):
+        return f"dropped from the race: {dropped.why}"
     unmeasured = ~np.isfinite(matrix.low[row]) | ~np.isfinite(matrix.high[row])
     if unmeasured.any():
         tally = verdict.evidence and verdict.evidence.tallies[matrix.algorithms[row]]

@@ -1,21 +1,15 @@
 """The call of `harness.train` that trains a study's pick as the study did."""
 
 import json
-from collections import Counter
 from typing import Any
 
 from harness.common.schema import Schema
+from harness.records.run import tuned_settings
 from harness.settings.defaults import algorithm_definitions
 from harness.verdict.results import Results
 
 _WIDTH = 46  # what a phone shows of a line of code
 _NOT_SETTINGS = ("search", "members", "code")
-
-
-def commonest_tuning(study: Results, algorithm: str) -> tuple[str, int]:
-    """What the search chose most often, and in how many repeats; empty if there was none."""
-    tuned = study.runs.loc[study.runs["algorithm"] == algorithm, "tuned"]
-    return next(iter(Counter(filter(None, tuned)).most_common(1)), ("", 0))
 
 
 def training_call(study: Results, algorithm: str) -> str:
@@ -44,10 +38,10 @@ def training_call(study: Results, algorithm: str) -> str:
 def _algorithm(study: Results, name: str) -> tuple[list[str], str, dict[str, Any]]:
     """The lines that prepare the algorithm, the expression for it, and its settings."""
     described = study.environment["identity"]["algorithm"][name]
-    tuned, _ = commonest_tuning(study, name)
-    definitions = {name: _definition(described, tuned, "")} | {
-        member: _definition(own, tuned, f"{member}.")
-        for member, own in described.get("members", {}).items()
+    tuned = tuned_settings(name, study.commonest_tuning(name)[0])
+    definitions = {
+        each: tuned.get(each, {}) | {k: v for k, v in own.items() if k not in _NOT_SETTINGS}
+        for each, own in ({name: described} | described.get("members", {})).items()
     }
     packaged = {each["_target_"]: key for key, each in algorithm_definitions().items()}
     if len(definitions) == 1 and described["_target_"] in packaged:
@@ -61,17 +55,6 @@ def _algorithm(study: Results, name: str) -> tuple[list[str], str, dict[str, Any
         "})",
     ]
     return lines, "algorithm", {}
-
-
-def _definition(described: dict[str, Any], tuned: str, prefix: str) -> dict[str, Any]:
-    """The fixed settings, and those of the search's values that `tuned` names."""
-    chosen = {
-        setting: value
-        for setting, values in described.get("search", {}).items()
-        for value in values
-        if f" {prefix}{setting}={value} " in f" {tuned} "
-    }
-    return chosen | {key: value for key, value in described.items() if key not in _NOT_SETTINGS}
 
 
 def _named(section: Schema) -> str | dict[str, Any]:

@@ -1,11 +1,14 @@
 """Everything that a worker needs for one run. Imports neither pandas nor the table's code."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from harness.common.deadline import NEVER, Deadline
+from harness.records.work import Pace
 from harness.settings.groups import ModelSettings, TuningSettings
 from harness.settings.loss import Loss, Regularization
 from harness.settings.stop import Stop
@@ -19,6 +22,10 @@ class Part(NamedTuple):
 
     x: Stored
     y: Stored
+
+    def arrays(self) -> list[np.ndarray]:
+        """Both, with any file mapped."""
+        return [np.load(each, mmap_mode="c") if isinstance(each, Path) else each for each in self]
 
 
 @dataclass(frozen=True)
@@ -51,9 +58,17 @@ class Recipe:
     threads: int
 
 
+class Terms(NamedTuple):
+    """What may end a run before its stopping criteria do."""
+
+    deadline: Deadline = NEVER
+    paces: Sequence[Pace] = ()
+
+
 class Job(NamedTuple):
-    """One algorithm on one repeat."""
+    """One algorithm on one repeat, or on one fold."""
 
     algorithm: str
     problem: RepeatData
     recipe: Recipe
+    terms: Terms = Terms()

@@ -1,12 +1,12 @@
 """One run: tune, warm up, train against the clock, score, and train again for memory."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
 from importlib.metadata import version
-from time import process_time
+from math import inf
+from time import process_time, time
 from typing import Any
 
 import numpy as np
@@ -15,21 +15,21 @@ import torch
 from harness.algorithms.base import Algorithm
 from harness.algorithms.catalog import build
 from harness.algorithms.staged import Staged
+from harness.common.deadline import Deadline
 from harness.common.machine import processor_name
 from harness.common.user_code import locate
 from harness.model.outputs import outputs_of, weights_of
-from harness.records.run import Outcome, Run, Status
+from harness.records.run import BUDGET, Outcome, Run, Status, tuned_text
 from harness.replay.overhead import observed_by
 from harness.settings.defaults import merged
 from harness.settings.stop import Stop
-from harness.study.measure.job import Job, Recipe
+from harness.study.measure.job import Job, Recipe, Terms
 from harness.study.measure.peak_memory import peak_bytes
-from harness.study.measure.trainer import Trainer
-from harness.study.measure.tuning import tune
+from harness.study.measure.trainer import Trainer, trainer_for
+from harness.study.measure.tuning import Search
 from harness.training.capacity import TooLargeError
 from harness.training.loop import Training
 from harness.training.precision import full_precision
-from harness.training.seeding import seeded
 from harness.training.stopping import StopReason
 from harness.training.stopwatch import Stopwatch
 
@@ -52,46 +52,64 @@ def _library_versions() -> list[str]:
     return [f"{name} {version(name)}" for name in ("torch", "numpy", "scipy", "numba")]
 
 
-def blank_run(job: Job, device: str, status: Status, message: str = "") -> Run:
-    """A job's record before anything is measured."""
+def blank_run(
+    key: tuple[int, str], recipe: Recipe, device: str | None, status: Status, message: str = ""
+) -> Run:
+    """The record of a repeat's run by an algorithm, before anything is measured."""
     return Run(
-        job.algorithm,
-        job.problem.repeat,
+        key[1],
+        key[0],
         status,
-        hardware=hardware_name(device, job.recipe),
+        hardware=hardware_name(device, recipe) if device else "",
         node=os.environ.get("SLURMD_NODENAME", ""),
         message=" ".join(message.split())[:500],
     )
 
 
 def measure(job: Job, device: str) -> Outcome:
-    """Do the job. Whatever goes wrong in it is its outcome, and costs no other run."""
-    try:
-        stopwatch = Stopwatch(device == "cpu")
-        alone = seeded(job.problem.seed, torch.device(device))
-        with alone, _threads(job.recipe.threads), observed_by(stopwatch.paused):
-            return _measure(job, device, stopwatch)
-    except TooLargeError as error:
-        return Outcome.untrained(blank_run(job, device, Status.SKIPPED, str(error)))
-    except (Exception, SystemExit) as error:
-        message = f"{type(error).__name__}: {error}"
-        return Outcome.untrained(blank_run(job, device, Status.FAILED, message))
+    """Do the job, unless it cannot fit in memory or time, or is bound to lose the race."""
+    blank = partial(blank_run, (job.problem.repeat, job.algorithm), job.recipe, device)
+    stopwatch = Stopwatch(device == "cpu")
+    with observed_by(stopwatch.paused), trainer_for(job, device) as trainer:
+        algorithm = build(job.algorithm, job.recipe.definitions)
+        referee = trainer.referee(algorithm, job.terms)
+        if referee.why_behind:
+            run = blank(Status.DROPPED, referee.why_behind)
+            return Outcome.untrained(replace(run, work=referee.least_work))
+        if referee.is_too_slow:
+            return Outcome.untrained(
+                blank(Status.SKIPPED, "its epochs are too long for the budget")
+            )
+        try:
+            _warm_up(trainer, algorithm)
+            return _measure(job, trainer, stopwatch, blank)
+        except TooLargeError as error:
+            return Outcome.untrained(blank(Status.SKIPPED, str(error)))
 
 
-def _measure(job: Job, device: str, stopwatch: Stopwatch) -> Outcome:
-    name, problem, recipe = job
-    trainer = Trainer(problem, recipe, torch.device(device))
-    _warm_up(trainer, build(name, recipe.definitions))
-    started = stopwatch.read()[1]
-    tuned = tune(name, trainer)
+def _measure(
+    job: Job, trainer: Trainer, stopwatch: Stopwatch, blank: Callable[..., Run]
+) -> Outcome:
+    name, problem, recipe, terms = job
+    started, search = stopwatch.read()[1], Search(name, trainer, terms.deadline.part(0.5))
+    tuned = search.best()
     tuning_seconds = stopwatch.read()[1] - started if tuned else 0.0
     algorithm = build(name, merged(recipe.definitions, tuned))
 
+    referee = trainer.referee(algorithm, terms)
     network = trainer.network()
     with trainer.isolated():
         started = process_time()
-        training = trainer.train(network, algorithm, recipe.stop)
+        training = trainer.train(network, algorithm, recipe.stop, referee=referee)
         cpu_seconds = max(0.0, process_time() - started - training.recording_seconds)
+    assert training.selection_error is not None
+    counted: dict[str, Any] = {
+        "epochs": training.epochs,
+        "work": referee.work_of(training),
+        "selection_error": training.selection_error,
+    }
+    if referee.why_behind:
+        return Outcome.untrained(replace(blank(Status.DROPPED, referee.why_behind), **counted))
 
     test_x, test_y = trainer.test
     targets = test_y.cpu().numpy()
@@ -102,22 +120,21 @@ def _measure(job: Job, device: str, stopwatch: Stopwatch) -> Outcome:
             key: float(locate(function, f"measures.{key}")(network, test_x.clone(), test_y.clone()))
             for key, function in recipe.measures.items()
         }
-    assert training.selection_error is not None
     run = replace(
-        blank_run(job, device, _status(training, recipe.stop)),
-        stop_reason=training.stop_reason.value,
-        epochs=training.epochs,
+        blank(_status(training, recipe.stop)),
+        **counted,
+        stop_reason=BUDGET if referee.is_late or search.is_hurried else training.stop_reason.value,
         epr=epr,
         atp=training.seconds,
-        urv=_peak_memory(trainer, algorithm, training),
+        urv=_peak_memory(trainer, algorithm, training, terms.deadline),
         cpu_seconds=cpu_seconds,
         evaluations=training.evaluations,
         operations=training.operations,
         best_epoch=training.best_epoch,
         loss=training.loss,
-        selection_error=training.selection_error,
         baseline_epr=problem.scorer.baseline(trainer.training[1].cpu().numpy(), targets),
-        tuned=_tuned_text(name, tuned),
+        tuned=tuned_text(name, tuned),
+        tuning_work=search.work,
         tuning_seconds=tuning_seconds,
         recording_seconds=stopwatch.overhead,
         objective=training.objective,
@@ -135,7 +152,9 @@ def _warm_up(trainer: Trainer, algorithm: Algorithm) -> None:
             trainer.train(trainer.network(), stage, Stop(max_epochs=_STEADY_EPOCHS), every)
 
 
-def _peak_memory(trainer: Trainer, algorithm: Algorithm, training: Training) -> int:
+def _peak_memory(
+    trainer: Trainer, algorithm: Algorithm, training: Training, deadline: Deadline
+) -> int:
     """The profiler slows a run, so memory is taken in a second one; only ours can be cut short."""
     ours = all(map(_is_ours, _stages(algorithm)))
     is_steady = ours and not isinstance(algorithm, Staged)
@@ -143,7 +162,9 @@ def _peak_memory(trainer: Trainer, algorithm: Algorithm, training: Training) -> 
     # An algorithm that ended by itself did so in an epoch that it never finished.
     epochs += training.stop_reason in (StopReason.CONVERGED, StopReason.STALLED)
     stop = trainer.recipe.stop.model_copy(update={"max_epochs": epochs, "max_seconds": None})
-    again = partial(trainer.train, trainer.network(), algorithm, stop)
+    deadline = min(deadline, Deadline(time() + (trainer.recipe.stop.max_seconds or inf)))
+    referee = None if is_steady else trainer.referee(algorithm, Terms(deadline))
+    again = partial(trainer.train, trainer.network(), algorithm, stop, referee=referee)
     with trainer.isolated():
         return peak_bytes(again, trainer.device, count_arrays=not ours)
 
@@ -164,25 +185,7 @@ def _status(training: Training, stop: Stop) -> Status:
     return Status.DIVERGED if training.stop_reason is StopReason.DIVERGED else Status.OK
 
 
-def _tuned_text(name: str, tuned: dict[str, dict[str, Any]]) -> str:
-    return " ".join(
-        f"{setting}={value}" if owner == name else f"{owner}.{setting}={value}"
-        for owner, settings in tuned.items()
-        for setting, value in settings.items()
-    )
-
-
 def _thinned_history(training: Training) -> np.ndarray:
     """Epochs spaced evenly on a log scale, with the first, the best and the last."""
     spaced = np.geomspace(1, training.epochs + 1, _HISTORY_POINTS).round().astype(int) - 1
     return np.array([training.history[epoch] for epoch in sorted({*spaced, training.best_epoch})])
-
-
-@contextmanager
-def _threads(count: int) -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(count)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)

@@ -29,16 +29,6 @@ class Scorer:
         """The error of a network's `outputs` against encoded `targets`."""
         return self._error(self._predicted(outputs), targets)
 
-    def recalls(self, outputs: np.ndarray, targets: np.ndarray) -> list[np.ndarray]:
-        """For each class target, classes x 2: the rows that were found, and all that have it."""
-        counts = []
-        for width, (chosen, actual) in zip(
-            self.heads, self._classes(self._predicted(outputs), targets), strict=True
-        ):
-            rows = (actual[chosen == actual], actual)
-            counts.append(np.column_stack([np.bincount(r, minlength=max(2, width)) for r in rows]))
-        return counts
-
     def baseline(self, training_targets: np.ndarray, targets: np.ndarray) -> float:
         """The error of always predicting the training mean, and so the commonest class."""
         mean = training_targets.mean(0, dtype=np.float64)

@@ -4,16 +4,15 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import deepcopy
-from pathlib import Path
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from harness.algorithms.base import Algorithm
 from harness.model.architecture import build_network
 from harness.settings.stop import Stop
-from harness.study.measure.job import Part, Recipe, RepeatData
+from harness.study.measure.job import Job, Part, Recipe, RepeatData, Terms
+from harness.study.measure.referee import Referee
 from harness.training.loop import Training
 from harness.training.seeding import seeded
 from harness.training.train import train
@@ -34,8 +33,18 @@ class Trainer:
         """A new copy of the starting network."""
         return deepcopy(self._start)
 
+    def referee(self, algorithm: Algorithm, terms: Terms) -> Referee:
+        """A referee for one training on these rows."""
+        parameters = sum(each.numel() for each in self._start.parameters() if each.requires_grad)
+        return Referee(algorithm, parameters, self.training[1].numel(), terms)
+
     def train(
-        self, network: nn.Module, algorithm: Algorithm, stop: Stop, every: int = 1
+        self,
+        network: nn.Module,
+        algorithm: Algorithm,
+        stop: Stop,
+        every: int = 1,
+        referee: Referee | None = None,
     ) -> Training:
         """Train on every `every`-th row."""
         x, y = (part[::every] for part in self.training)
@@ -54,6 +63,7 @@ class Trainer:
             objective=recipe.objective,
             engine=recipe.engine,
             tf32=recipe.tf32,
+            interrupt=None if referee is None or referee.is_idle else referee.interrupts,
         )
 
     @contextmanager
@@ -69,6 +79,18 @@ class Trainer:
             gc.unfreeze()
 
 
+@contextmanager
+def trainer_for(job: Job, device: str) -> Iterator[Trainer]:
+    """The job's trainer, with the process's global state as the job needs it meanwhile."""
+    with seeded(job.problem.seed, torch.device(device)):
+        threads = torch.get_num_threads()
+        torch.set_num_threads(job.recipe.threads)
+        try:
+            yield Trainer(job.problem, job.recipe, torch.device(device))
+        finally:
+            torch.set_num_threads(threads)
+
+
 def starting_network(recipe: Recipe, seed: int, inputs: int, outputs: int) -> nn.Module:
     """The network that a repeat's algorithms all start from."""
     with seeded(seed, torch.device("cpu")):
@@ -76,5 +98,5 @@ def starting_network(recipe: Recipe, seed: int, inputs: int, outputs: int) -> nn
 
 
 def _tensors(part: Part, device: torch.device) -> tuple[Tensor, Tensor]:
-    x, y = (np.load(each, mmap_mode="c") if isinstance(each, Path) else each for each in part)
+    x, y = part.arrays()
     return torch.from_numpy(x).to(device), torch.from_numpy(y).to(device)

@@ -5,10 +5,13 @@ from functools import partial
 from itertools import product
 from math import inf
 from operator import itemgetter
+from time import time
 from typing import Any
 
 from harness.algorithms.catalog import Definitions, build, members_of, search_of
+from harness.common.deadline import Deadline
 from harness.settings.defaults import merged
+from harness.study.measure.job import Terms
 from harness.study.measure.trainer import Trainer
 from harness.training.stopping import StopReason
 
@@ -24,14 +27,47 @@ def candidates(name: str, definitions: Definitions) -> list[dict[str, Any]]:
     return [dict(zip(search, combination, strict=True)) for combination in values]
 
 
-def tune(name: str, trainer: Trainer) -> dict[str, dict[str, Any]]:
-    """The best settings for the algorithm, or for each stage of a staged one, by name."""
-    definitions = trainer.recipe.definitions
-    return {
-        each: _best(choices, partial(_trial, each, trainer=trainer))
-        for each in members_of(name, definitions) or [name]
-        if (choices := candidates(each, definitions))
-    }
+class Search:
+    """Tunes one algorithm, or each stage of a staged one, within a deadline."""
+
+    def __init__(self, name: str, trainer: Trainer, deadline: Deadline) -> None:
+        self._trainer, self._deadline = trainer, deadline
+        self._definitions = definitions = trainer.recipe.definitions
+        self._choices = {
+            each: choices
+            for each in members_of(name, definitions) or [name]
+            if (choices := candidates(each, definitions))
+        }
+        self._trials_left = sum(map(len, self._choices.values()))
+        # The whole search gets as long as one training.
+        self._own_deadline = Deadline(time() + (trainer.recipe.stop.max_seconds or inf))
+        self.work, self.is_hurried = 0.0, False
+
+    def best(self) -> dict[str, dict[str, Any]]:
+        """The best settings, by the name of the algorithm or stage."""
+        return {
+            name: _best(choices, partial(self._trial, name))
+            for name, choices in self._choices.items()
+        }
+
+    def _trial(self, name: str, settings: dict[str, Any]) -> tuple[bool, float, float]:
+        """A short training's merit: not diverging, then reaching any goal soon, then its error."""
+        trainer, recipe = self._trainer, self._trainer.recipe
+        affordable = max(1, recipe.tuning.max_rows // len(trainer.training[0]))
+        limits = (recipe.stop.max_epochs, recipe.tuning.max_epochs, affordable)
+        epochs = min(limit for limit in limits if limit is not None)
+        stop = recipe.stop.model_copy(update={"max_epochs": epochs, "max_seconds": None})
+        algorithm = build(name, merged(self._definitions, {name: settings}))
+        deadline = min(self._deadline, self._own_deadline).turn(self._trials_left, 1)
+        referee = trainer.referee(algorithm, Terms(deadline))
+        with trainer.isolated():
+            result = trainer.train(trainer.network(), algorithm, stop, referee=referee)
+        self._trials_left -= 1
+        self.work += referee.work_of(result)
+        self.is_hurried |= referee.is_late and self._deadline < self._own_deadline
+        assert result.selection_error is not None
+        epochs_to_goal = result.epochs if result.stop_reason is StopReason.SELECTION_GOAL else inf
+        return result.stop_reason is StopReason.DIVERGED, epochs_to_goal, result.selection_error
 
 
 def _best(
@@ -50,19 +86,3 @@ def _best(
                 break
             merit, best = further_merit, further
     return best
-
-
-def _trial(name: str, settings: dict[str, Any], trainer: Trainer) -> tuple[bool, float, float]:
-    """A short training's merit: not diverging, then reaching any target soon, then its error."""
-    recipe = trainer.recipe
-    affordable = max(1, recipe.tuning.max_rows // len(trainer.training[0]))
-    limits = (recipe.stop.max_epochs, recipe.tuning.max_epochs, affordable)
-    epochs = min(limit for limit in limits if limit is not None)
-    # The clock has no say, so that a seed repeats.
-    stop = recipe.stop.model_copy(update={"max_epochs": epochs, "max_seconds": None})
-    algorithm = build(name, merged(recipe.definitions, {name: settings}))
-    with trainer.isolated():
-        result = trainer.train(trainer.network(), algorithm, stop)
-    assert result.selection_error is not None
-    epochs_to_target = result.epochs if result.stop_reason is StopReason.SELECTION_GOAL else inf
-    return result.stop_reason is StopReason.DIVERGED, epochs_to_target, result.selection_error

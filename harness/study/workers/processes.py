@@ -1,4 +1,4 @@
-"""Where runs are measured: long-lived processes, one for each core or GPU.
+"""Where tasks are done: long-lived processes, one for each core or GPU.
 
 A loky worker is a fresh interpreter that never imports the user's script, so that needs no
 `__main__` guard.
@@ -6,19 +6,16 @@ A loky worker is a fresh interpreter that never imports the user's script, so th
 
 import os
 import signal
+from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Future
 from multiprocessing.connection import Connection, Pipe, wait
 from threading import Thread
-from typing import TYPE_CHECKING
+from typing import Any, NamedTuple
 
 from loky import ProcessPoolExecutor
 from loky.backend.context import LokyContext
 
-if TYPE_CHECKING:
-    from harness.records.run import Outcome
-    from harness.study.measure.job import Job
-
-_THREAD_COUNTS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS")
+_THREAD_COUNTS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 _ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",
     "PYTHONSAFEPATH": "1",  # no file in the working folder hides a module of Python's
@@ -26,16 +23,30 @@ _ENVIRONMENT = {
 }
 
 
+class Task(NamedTuple):
+    """`function(job, device)`, under a name that progress shows and estimates times by."""
+
+    name: str
+    function: Callable[[Any, str], Any]
+    job: Any
+
+
+class Failure(NamedTuple):
+    """What a task gives in place of a result, so that it costs no other task."""
+
+    cause: str
+
+
 class InProcess:
-    """Measures in the calling process, where a debugger can follow."""
+    """Works in the calling process, where a debugger can follow."""
 
     def __init__(self, device: str) -> None:
         self.device = device
 
-    def submit(self, job: "Job") -> "Future[Outcome]":
-        """Do the job now."""
-        future: Future[Outcome] = Future()
-        future.set_result(_measure(job, self.device))
+    def submit(self, task: Task) -> Future[Any]:
+        """Do the task now."""
+        future: Future[Any] = Future()
+        future.set_result(_attempt(task, self.device))
         return future
 
     def close(self) -> None:
@@ -50,8 +61,8 @@ class Worker:
         self._environment = _ENVIRONMENT | dict.fromkeys(_THREAD_COUNTS, str(threads))
         self._pool: ProcessPoolExecutor | None = None
 
-    def submit(self, job: "Job") -> "Future[Outcome]":
-        """Begin the job. If the process dies in it, the future raises `BrokenExecutor`."""
+    def submit(self, task: Task) -> Future[Any]:
+        """Begin the task. If the process dies in it, the future raises `BrokenExecutor`."""
         if self._pool is None:
             self._lifeline = Pipe(duplex=False)
             self._pool = ProcessPoolExecutor(
@@ -62,13 +73,13 @@ class Worker:
                 env=self._environment,
             )
         try:
-            return self._pool.submit(_measure, job, self.device)
+            return self._pool.submit(_attempt, task, self.device)
         except BrokenExecutor:  # it died while idle
             self.close()
-            return self.submit(job)
+            return self.submit(task)
 
     def close(self) -> None:
-        """End the process; the next job starts another."""
+        """End the process; the next task starts another."""
         if self._pool is not None:
             self._pool.shutdown(kill_workers=True)
             self._pool = None
@@ -90,8 +101,8 @@ def _prepare(lifeline: Connection) -> None:
     Thread(target=end_with_parent, daemon=True).start()
 
 
-def _measure(job: "Job", device: str) -> "Outcome":
-    # Imported late, so that a worker is prepared before it spends a second on loading torch.
-    from harness.study.measure.one_run import measure
-
-    return measure(job, device)
+def _attempt(task: Task, device: str) -> Any:
+    try:
+        return task.function(task.job, device)
+    except (Exception, SystemExit) as error:
+        return Failure(f"{type(error).__name__}: {error}")

@@ -1,0 +1,2 @@
+# Chosen with the network, if that is chosen; otherwise none.
+name: auto

@@ -1,0 +1,1 @@
+"""Choosing a study's network beforehand, and training and examining its model afterwards."""

@@ -1,0 +1,36 @@
+"""One untimed training, as a worker does it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from harness.algorithms.catalog import build
+from harness.model.outputs import weights_of
+from harness.study.measure.job import Job
+from harness.study.measure.trainer import trainer_for
+
+
+class Fitted(NamedTuple):
+    """A trained network."""
+
+    seed: int
+    weights: dict[str, np.ndarray]
+    best_epoch: int
+    selection_errors: np.ndarray  # at the start, and after each epoch
+    is_late: bool  # whether the deadline ended it
+
+
+def fit(job: Job, device: str) -> Fitted:
+    """Train on the job's training rows, and keep the weights that its selection rows prefer."""
+    with trainer_for(job, device) as trainer:
+        algorithm, network = build(job.algorithm, job.recipe.definitions), trainer.network()
+        referee = trainer.referee(algorithm, job.terms)
+        training = trainer.train(network, algorithm, job.recipe.stop, referee=referee)
+    errors = np.array([epoch.selection_error for epoch in training.history])
+    weights = weights_of(network)
+    return Fitted(job.problem.seed, weights, training.best_epoch, errors, referee.is_late)
+
+
+def fit_on_cpu(job: Job, device: str) -> Fitted:
+    """For a small network, which a GPU would only slow. Its weights are not wanted."""
+    return fit(job, "cpu")._replace(weights={})

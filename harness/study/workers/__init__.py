@@ -1,0 +1,1 @@
+"""The processes of this machine, and the tasks that they do."""
