@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from harness.algorithms.base import Algorithm
     from harness.api import compare
     from harness.common.errors import InputError
+    from harness.estimators import TrainpickClassifier, TrainpickRegressor
     from harness.model.saved import Model, load_model
     from harness.settings.loss import Loss, Regularization
     from harness.settings.stop import Stop
@@ -23,6 +24,8 @@ __all__ = [
     "Stop",
     "Study",
     "Training",
+    "TrainpickClassifier",
+    "TrainpickRegressor",
     "compare",
     "load_model",
     "load_study",
@@ -39,6 +42,8 @@ _HOMES = {
     "Stop": "harness.settings.stop",
     "Study": "harness.study.stored",
     "Training": "harness.training.loop",
+    "TrainpickClassifier": "harness.estimators",
+    "TrainpickRegressor": "harness.estimators",
     "compare": "harness.api",
     "load_model": "harness.model.saved",
     "load_study": "harness.study.stored",

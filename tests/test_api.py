@@ -94,7 +94,8 @@ def test_a_dead_worker_costs_at_most_its_own_run(tmp_path):
 
 
 def test_an_algorithm_that_cannot_fit_is_excluded_with_its_estimate():
-    study = quick(algorithms=["bfgs", "gd"], hidden=[1000, 1000], repeats=1, stop={"max_epochs": 1})
+    settings = {"hidden": [1000, 1000], "repeats": 1, "stop": {"max_epochs": 1}, "race": False}
+    study = quick(algorithms=["bfgs", "gd"], **settings)
     assert study.runs["status"].tolist() == ["skipped", "ok"]
     assert "about 4.06 TB" in study.runs["message"][0]
     assert study.pick == "gd"

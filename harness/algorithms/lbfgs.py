@@ -17,7 +17,7 @@ from pydantic import PositiveInt
 from torch import Tensor
 
 from harness.algorithms.descent import Descent, Line, positive
-from harness.objective.protocol import Objective
+from harness.objective.protocol import Objective, widest_float
 
 
 class History(NamedTuple):
@@ -38,7 +38,7 @@ class LBFGS(Descent):
     memory: PositiveInt = 20
 
     def new_memory(self, parameters: Tensor) -> History:
-        size, small = self.memory, partial(parameters.new_empty, dtype=torch.float64)
+        size, small = self.memory, partial(parameters.new_empty, dtype=widest_float(parameters))
         return History(
             pairs=parameters.new_empty(2, size, len(parameters)),
             inverse=small(size, size),
@@ -58,7 +58,7 @@ class LBFGS(Descent):
         newest = torch.stack([parameters - line.origin, gradient - previous_gradient, gradient])
         pairs.index_copy_(1, slot, newest[:2, None])
         basis = pairs.flatten(0, 1)
-        (s_y, y_y), (s_g, y_g) = (newest[1:] @ basis.T).double().view(2, 2, -1)
+        (s_y, y_y), (s_g, y_g) = (newest[1:] @ basis.T).to(widest_float(basis)).view(2, 2, -1)
         curvature = positive(s_y.index_select(0, slot))
 
         inverse.index_copy_(0, slot, torch.zeros_like(inverse[:1]))

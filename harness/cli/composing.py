@@ -1,5 +1,6 @@
 """Having Hydra compose what `trainpick run` asks for, as one study or a sweep."""
 
+import os
 import re
 from argparse import Namespace
 from collections.abc import Iterator
@@ -17,6 +18,7 @@ from hydra.types import RunMode
 from omegaconf.errors import OmegaConfBaseException
 
 from harness.cli.conducting import run_study
+from harness.cli.main import COMMANDS
 from harness.cli.overrides import quoted
 from harness.cli.request import Request
 from harness.cli.sweep import Sweep
@@ -42,7 +44,7 @@ def compose_and_run(options: Namespace) -> int:
         elif options.info:
             hydra.show_info(options.info, name, overrides)
         elif options.shell_completion:
-            hydra.shell_completion(name, options.words)
+            _complete(hydra, name, options.words)
         elif options.multirun or hydra.get_mode(name, overrides) is RunMode.MULTIRUN:
             overrides.append("hydra.mode=MULTIRUN")
             hydra.compose_config(name, overrides, RunMode.MULTIRUN)  # errors before any folder
@@ -53,7 +55,7 @@ def compose_and_run(options: Namespace) -> int:
         else:
             # Conducted outside Hydra's job, which would add a line to any error.
             config = hydra.run(name, lambda config: config, overrides).return_value
-            return run_study(request.settings(config), request.out)[0]
+            return run_study(request.settings(config), request.out).status
     return 0
 
 
@@ -78,6 +80,20 @@ def _hydra(config_dir: Path | None) -> Iterator[Hydra]:
         raise InputError(_cause_of(error)) from None
     finally:
         GlobalHydra.instance().clear()
+
+
+def _complete(hydra: Hydra, name: str, words: list[str]) -> None:
+    """Hydra knows neither commands nor tables, so it is shown only the word being typed."""
+    if len(words) != 1 or not re.fullmatch(r"(install|uninstall|query)=(bash|zsh|fish)", words[0]):
+        raise InputError('to install completion: eval "$(trainpick run -sc install=bash)"')
+    if words[0].startswith("query"):
+        *earlier, typed = re.split(r"\s+", os.environ.get("COMP_LINE", ""))
+        if len(earlier) == 1:
+            print(*(command for command in COMMANDS if command.startswith(typed)))
+        if earlier[1:2] != ["run"] or not re.fullmatch(r"([+~]*\w[\w./=]*)?", typed):
+            return
+        os.environ["COMP_LINE"] = f"trainpick {typed}"
+    hydra.shell_completion(name, words)
 
 
 def _cause_of(error: Exception) -> str:

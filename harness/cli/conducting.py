@@ -4,8 +4,10 @@ import shlex
 import sys
 from datetime import datetime
 from itertools import count
+from math import inf
 from pathlib import Path
 from time import time
+from typing import NamedTuple
 
 from harness.cli.main import NONE_FEASIBLE
 from harness.common.errors import SubmittedError
@@ -16,9 +18,17 @@ from harness.settings.study import Settings
 _RUNS = Path("results", "runs")
 
 
+class Ending(NamedTuple):
+    """How a study ended."""
+
+    status: int  # for the exit
+    line: str
+    error: float = inf  # the pick's mean, for a sweeper to minimize
+
+
 @working_folder_importable()
-def run_study(settings: Settings, out: Path | None) -> tuple[int, str]:
-    """Conduct a study and print its verdict; returns the exit status and the outcome in brief."""
+def run_study(settings: Settings, out: Path | None) -> Ending:
+    """Conduct a study and print its verdict."""
     began = time()  # a budget pays for loading the libraries too
     from harness.report.formats.terminal import print_model, print_verdict
     from harness.report.wording.answer import headline, resume_words
@@ -37,7 +47,7 @@ def run_study(settings: Settings, out: Path | None) -> tuple[int, str]:
             study = conduct(plan, out, Progress(shown=True), began)
         except SubmittedError as submitted:
             print(f"{submitted} To collect the results: {resume}")
-            return 0, str(submitted)
+            return Ending(0, str(submitted))
         except KeyboardInterrupt:
             if (out / CONFIG).exists():
                 print(f"The finished runs are stored. To go on: {resume}", file=sys.stderr)
@@ -47,7 +57,10 @@ def run_study(settings: Settings, out: Path | None) -> tuple[int, str]:
     if study.pick is None and (out / DESCRIPTION).exists():
         print("\nThe model of the earlier pick is kept. To lift a limit, set it to null.")
     print(f"\nStudy:  {out}\nReport: {out / HTML}", flush=True)
-    return NONE_FEASIBLE if study.pick is None else 0, headline(study.verdict)
+    if study.pick is None:
+        return Ending(NONE_FEASIBLE, headline(study.verdict))
+    error = study.runs["epr"][study.runs["algorithm"] == study.pick].mean()
+    return Ending(0, headline(study.verdict), float(error))
 
 
 def new_folder(name: str) -> Path:

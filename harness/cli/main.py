@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from io import TextIOWrapper
 
 from harness.common.errors import InputError, unknown
 
@@ -16,12 +17,16 @@ COMMANDS = {
     "decide": "decide again on a stored study, or on any matrix",
     "report": "write the report of one study, or one across several",
     "predict": "predict with a study's trained model",
+    "export": "write that model as an ONNX file",
 }
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
     command, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    if isinstance(sys.stdout, TextIOWrapper):
+        # Windows would write a redirected output in a code page, which lacks most letters.
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="replace")
     try:
         return _dispatch(command, rest)
     except BrokenPipeError:
@@ -46,6 +51,8 @@ def _dispatch(command: str, arguments: list[str]) -> int:
 
         print(f"trainpick {version('trainpick')}")
         return 0
+    if command in ("-sc", "--shell-completion"):  # as Hydra's completion script calls it
+        command, arguments = "run", [command, *arguments]
     if command not in COMMANDS:
         raise unknown("command", command, COMMANDS)
     return import_module(f"harness.cli.{command}").main(arguments)

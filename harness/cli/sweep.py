@@ -21,7 +21,7 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from omegaconf import DictConfig
 
-from harness.cli.conducting import new_folder, run_study
+from harness.cli.conducting import Ending, new_folder, run_study
 from harness.cli.main import BAD_INPUT, NONE_FEASIBLE
 from harness.cli.request import Request
 from harness.common.errors import InputError
@@ -53,25 +53,29 @@ class Sweep:
         statuses = set(self._statuses.values())
         return next((each for each in (_CRASHED, BAD_INPUT, NONE_FEASIBLE) if each in statuses), 0)
 
-    def run_job(self, config: DictConfig) -> None:
-        """Run the current job's study in its own folder. Its failure stops no other job."""
+    def run_job(self, config: DictConfig) -> float:
+        """Run the current job's study in its own folder, and give its error for any sweeper.
+
+        Its failure stops no other job.
+        """
         name = self._job_name()
         print(f"\n== {name}", flush=True)
         # Jobs that share this machine take turns, or they would slow each other's timed runs.
         turn = nullcontext() if "SLURM_JOB_ID" in os.environ else FileLock(self.folder / LOCK)
         try:
             with turn:
-                status, line = run_study(self._request.settings(config), self.folder / name)
+                ending = run_study(self._request.settings(config), self.folder / name)
         except (InputError, OSError) as error:
-            status, line = BAD_INPUT, f"failed: {error}"
+            ending = Ending(BAD_INPUT, f"failed: {error}")
         except Exception as error:
             traceback.print_exc()
-            status, line = _CRASHED, f"failed: {type(error).__name__}: {error}"
+            ending = Ending(_CRASHED, f"failed: {type(error).__name__}: {error}")
         self._reports.mkdir(exist_ok=True)
         report = self._reports / f"{HydraConfig.get().job.num}.json"
-        write_whole(report, json.dumps([status, f"{name}: {line}"]))
+        write_whole(report, json.dumps([ending.status, f"{name}: {ending.line}"]))
         if hasattr(self, "_watcher"):
             self._tell()  # in this process, so before the next job's messages
+        return ending.error
 
     def __enter__(self) -> Self:
         self._over, self._telling = threading.Event(), threading.Lock()

@@ -9,6 +9,7 @@ from torch import nn
 from harness.data.encode.heads import by_head
 
 _CHUNK_ROWS = 8192
+SOFTMAX_TRACE = 1e-12
 
 
 def weights_of(network: nn.Module) -> dict[str, np.ndarray]:
@@ -48,6 +49,6 @@ def probabilities_of(outputs: np.ndarray, heads: Sequence[int], are_logits: bool
         chances = head.sigmoid() if binary else head.softmax(1)
         if not are_logits:
             # The trace of softmax keeps the classes' order where clipping would make ties.
-            chances = head.clamp(0, 1) if binary else head.clamp_min(0) + 1e-12 * chances
+            chances = head.clamp(0, 1) if binary else head.clamp_min(0) + SOFTMAX_TRACE * chances
         parts.append(chances if binary else chances / chances.sum(1, keepdim=True))
     return torch.cat(parts, dim=1).numpy()

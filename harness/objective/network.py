@@ -96,6 +96,15 @@ def curved(curvature: Tensor, jacobian: Tensor) -> Tensor:
     return torch.einsum("jkr,krp->jrp", curvature, jacobian)
 
 
+_GPU_ROOM = 1024
+_BYTES_FOR_A_ROOM = 2**23  # eight times what the largest chunk takes at a room of one
+
+
 def room_on(device: torch.device) -> int:
     """By how much to enlarge chunks: a GPU wants few large calls, and each core has its cache."""
-    return torch.get_num_threads() if device.type == "cpu" else 1024
+    if device.type != "cuda":
+        return torch.get_num_threads() if device.type == "cpu" else _GPU_ROOM
+    # What torch has cached is as good as free. A power of two, so that it seldom changes.
+    cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+    room = (torch.cuda.mem_get_info(device)[0] + cached) // _BYTES_FOR_A_ROOM
+    return min(_GPU_ROOM, 2 ** (max(1, room).bit_length() - 1))

@@ -2,14 +2,13 @@
 
 from typing import Any, NamedTuple
 
-import torch
 from torch import Tensor
 
 from harness.objective.chunks import Rows, in_chunks
 from harness.objective.error_terms import ErrorTerm
 from harness.objective.network import Derivatives
 from harness.objective.penalty import Penalty
-from harness.objective.protocol import UpdateRule
+from harness.objective.protocol import UpdateRule, widest_float
 
 
 class TableLoss(NamedTuple):
@@ -69,7 +68,7 @@ def _back_propagate(
 
 def _zero(loss: TableLoss) -> Tensor:
     """In a precision that many chunks cannot exhaust."""
-    return loss.parameters.new_zeros((), dtype=torch.float64)
+    return loss.parameters.new_zeros((), dtype=widest_float(loss.parameters))
 
 
 def _with_penalty(loss: TableLoss, total: Tensor) -> Tensor:

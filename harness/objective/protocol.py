@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+import torch
 from torch import Tensor
 
 from harness.replay import Replayer
@@ -74,3 +75,8 @@ class Objective(Protocol):
 
     def evaluate_aside(self) -> float:
         """`evaluate`, leaving the rest of `state` as it is."""
+
+
+def widest_float(like: Tensor) -> torch.dtype:
+    """For sums and small systems. Apple's GPUs have no float64."""
+    return torch.float32 if like.is_mps else torch.float64

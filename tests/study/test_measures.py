@@ -16,7 +16,7 @@ from harness.settings.study import Settings
 from harness.study.measure import one_run
 from harness.study.measure.peak_memory import peak_bytes
 from harness.study.plan import Plan
-from harness.study.runners.local import devices_for
+from harness.study.workers.pool import devices_for
 from harness.training import stopwatch
 from support import contestants
 from support.networks import ALGORITHMS, perceptron, regression
@@ -196,8 +196,8 @@ def test_workers_are_capped_to_the_cores_and_threads_share_them():
 
 
 def test_workers_are_capped_by_memory_and_take_a_gpu_each(monkeypatch):
-    monkeypatch.setattr("harness.study.runners.local.usable_cores", lambda: 8)
-    monkeypatch.setattr("harness.study.runners.local.usable_memory", lambda: 1300 * 2**20)
+    monkeypatch.setattr("harness.study.workers.pool.usable_cores", lambda: 8)
+    monkeypatch.setattr("harness.study.workers.pool.usable_memory", lambda: 1300 * 2**20)
     assert devices_for(Plan.of(Settings.of({}), houses())) == ["cpu"] * 3
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 3)
     monkeypatch.setattr(torch.cuda, "get_device_name", lambda gpu: "B" if gpu == "cuda:1" else "A")

@@ -67,14 +67,14 @@ def _same_order(x: Any, y: Any) -> bool:
 def _from_one(source: Any) -> RawTable:
     if isinstance(source, pd.Series):
         source = source.to_frame("" if source.name is None else source.name)
+    elif hasattr(source, "toarray"):  # one of SciPy's sparse matrices, which may be a dict
+        check_shape(source.shape[0], source.shape[-1] if source.ndim > 1 else 1)
+        source = source.toarray()
     elif isinstance(source, dict):
         try:
             source = pd.DataFrame(source)
         except ValueError as error:
             raise InputError(f"cannot read the dict as columns: {error}") from None
-    elif hasattr(source, "toarray"):  # one of SciPy's sparse matrices
-        check_shape(source.shape[0], source.shape[-1] if source.ndim > 1 else 1)
-        source = source.toarray()
     elif hasattr(source, "to_pandas"):
         source = source.to_pandas()
     return _from_frame(source) if isinstance(source, pd.DataFrame) else _from_array(source)

@@ -83,6 +83,8 @@ class AnyModule(Network):
         try:
             with overhead():
                 self.in_mode(Mode.PREDICT, jacobian.outputs_and_jacobian)(self._sample)
+        except torch.OutOfMemoryError:
+            raise
         except RuntimeError:
             return jacobian._replace(vectorizes=False)
         return jacobian

@@ -36,6 +36,8 @@ def traits_of(model: nn.Module, modes: Modes, sample: Tensor) -> Traits:
     modes.enter(Mode.PREDICT)
     try:
         outputs = model(sample.clone())
+    except torch.OutOfMemoryError:
+        raise
     except (RuntimeError, IndexError) as error:
         shape, cause = tuple(sample.shape[1:]), str(error).splitlines()[0]
         raise InputError(f"the model cannot take rows of shape {shape}: {cause}") from error

@@ -25,10 +25,13 @@ def peak_bytes(call: Callable[[], object], device: torch.device, count_arrays: b
     if device.type == "cuda":
         torch.cuda.synchronize(device)
 
-        # Requested bytes, because the blocks that serve them depend on what ran before.
+        # Requested bytes, because the blocks that serve them depend on what ran before. The
+        # other allocator, cudaMallocAsync, does not count them.
+        kind = "requested" if torch.cuda.get_allocator_backend() == "native" else "allocated"
+
         def requested() -> tuple[int, int]:
             statistics = torch.cuda.memory_stats(device)
-            return statistics["requested_bytes.all.current"], statistics["requested_bytes.all.peak"]
+            return statistics[f"{kind}_bytes.all.current"], statistics[f"{kind}_bytes.all.peak"]
 
         return _peak(call, requested, partial(torch.cuda.reset_peak_memory_stats, device))
     with _quiet_profile() as profiler, observed_by(_marked), _recording_operations(False):

@@ -18,6 +18,7 @@ from loky.backend.context import LokyContext
 _THREAD_COUNTS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 _ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",
+    "TORCH_CUBLAS_WORKSPACE_CACHE": "1",  # or torch after 2.14 adds cuBLAS's megabytes to every URV
     "PYTHONSAFEPATH": "1",  # no file in the working folder hides a module of Python's
     "LOKY_MAX_MEMORY_LEAK_SIZE": "1e18",  # a large run after a small one is no leak
 }

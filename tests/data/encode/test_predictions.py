@@ -90,7 +90,7 @@ def test_balanced_predictions_weigh_classes_alike_and_leave_probabilities_alone(
     frame = TABLE.assign(y=np.repeat(["a", "b", "c"], [160, 30, 10]))
     chances = [[0.9, 0.08, 0.02], [0.7, 0.25, 0.05], [0.7, 0.15, 0.15]]
     assert fitted(frame).decode(chances)["prediction"].tolist() == ["a"] * 3
-    balanced = fitted(frame, balanced=True).decode(chances, probabilities=True)
+    balanced = fitted(frame, balance=True).decode(chances, probabilities=True)
     assert balanced.pop("prediction").tolist() == ["a", "b", "c"]
     assert balanced.to_numpy().tolist() == chances
 
