@@ -9,14 +9,16 @@ from harness.common.units import format_number
 USUAL_RATE = 8e10  # a second, on one core
 NOTICEABLE = 4e10  # in one run; an algorithm that needs less is never dropped
 _BATCH_COST = 2  # small products run at about half the rate
-_STATE_COST = 25  # of reading and writing one stored number, against an operation
+# Of reading and writing one stored number, against an operation: in the cache, and beyond it.
+_STATE_COSTS, _CACHED_NUMBERS = (25, 80), 2**23
 _LEEWAY = 0.5  # of the pace's error, at equal work; it shrinks as the work grows
 _UNSEEN_FACTOR = 4  # how much further behind a run must be, to be judged without its error
 
 
 def work_of(operations: float, epochs: int, state_size: int, uses_batches: bool) -> float:
     """Floating-point operations, with what slows them counted in."""
-    return operations * (_BATCH_COST if uses_batches else 1) + _STATE_COST * epochs * state_size
+    traffic = epochs * state_size * _STATE_COSTS[state_size > _CACHED_NUMBERS]
+    return operations * (_BATCH_COST if uses_batches else 1) + traffic
 
 
 class Pace(NamedTuple):
