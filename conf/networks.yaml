@@ -1,10 +1,10 @@
 # The networks among which a study chooses, when a table comes with none. A penalty's weight is its
 # `strength` over the table's rows. One with `least_rows` is tried only on so many rows or more.
 candidates:
-  - {hidden: [], activation: tanh, ramps: 0, penalty: l2, strength: 0.5}
+  - {hidden: [], activation: tanh, ramps: 0, penalty: none}
   - {hidden: [20], activation: tanh, ramps: 0, penalty: l2, strength: 0.5}
-  - {hidden: [16, 16], activation: tanh, ramps: 0, penalty: none, strength: 0}
-  - {hidden: [32, 16], activation: silu, ramps: 0, penalty: l2, strength: 0.03}
+  - {hidden: [16, 16], activation: tanh, ramps: 0, penalty: none}
+  - {hidden: [32, 16], activation: silu, ramps: 0, penalty: none}
   - {hidden: [16], activation: relu, ramps: 6, penalty: l1, strength: 0.6}
   - {hidden: [24], activation: relu, ramps: 6, penalty: l2, strength: 1}
   - {hidden: [32, 16], activation: relu, ramps: 4, penalty: l2, strength: 0.03}

@@ -70,6 +70,14 @@ class Search:
         return result.stop_reason is StopReason.DIVERGED, epochs_to_goal, result.selection_error
 
 
+def with_lower_rates(tuned: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    """The settings that a search chose, with each learning rate one step lower."""
+    return {
+        name: own | {key: own[key] / _RATE_FACTOR for key in own.keys() & _RATES}
+        for name, own in tuned.items()
+    }
+
+
 def _best(
     choices: list[dict[str, Any]], merit_of: Callable[[dict[str, Any]], Any]
 ) -> dict[str, Any]:

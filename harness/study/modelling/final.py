@@ -31,8 +31,9 @@ from harness.settings.defaults import merged
 from harness.settings.stop import Stop
 from harness.study.measure.job import Job, Terms
 from harness.study.measure.trainer import starting_network
+from harness.study.measure.tuning import with_lower_rates
 from harness.study.modelling.examining import ENOUGH_ROWS, Trial, examine
-from harness.study.modelling.fitting import Fitted, fit
+from harness.study.modelling.fitting import WATCHED_ROWS, Fitted, fit
 from harness.study.modelling.workshop import Workshop
 from harness.study.plan import Plan, Purpose, encoder_for, seed_of
 from harness.study.workers.processes import Failure, Task
@@ -40,7 +41,8 @@ from harness.verdict.results import Results
 
 _LATER = 1.25  # an average bears more fitting than one network, as its members' errors cancel
 _MANY_ROWS = 10_000  # from here on, half the folds are trained
-_WATCHED_ROWS = 4096
+# A network has failed if its error on its own training rows is this many times the study's EPR.
+_MISFIT = 3
 _EXAMINING_SHARE = 0.25  # of the time left
 
 
@@ -71,6 +73,7 @@ class FinalTraining:
         self._workshop, self._plan, self._study = workshop, workshop.plan, study
         self._pick, self._deadline = study.pick, deadline
         self._tuned = study.commonest_tuning(study.pick)[0]
+        self._runs = study.runs[study.runs["algorithm"] == study.pick]
         self._numbers, self._is_hurried = count(), False
 
     def model(self) -> Model:
@@ -140,11 +143,11 @@ class FinalTraining:
 
     def _folds(self, rows: np.ndarray, deadline: Deadline) -> list[Split]:
         """New folds, and only as many as the rows need and the time allows."""
-        plan, settings, runs = self._plan, self._plan.settings, self._study.runs
+        plan, settings = self._plan, self._plan.settings
         folds = folds_of(plan.table, rows, settings.split, settings.folds, self._new_seed())
         if len(rows) >= _MANY_ROWS and len(folds) > 3:
             folds = folds[1::2]
-        seconds = runs["atp"][runs["algorithm"] == self._pick].median() * len(rows) / plan.sizes[0]
+        seconds = self._runs["atp"].median() * len(rows) / plan.sizes[0]
         turns = min(len(folds), max(1, deadline.left / seconds))
         affordable = int(turns) * self._workshop.width
         self._is_hurried |= affordable < len(folds)
@@ -153,9 +156,28 @@ class FinalTraining:
     def _train(
         self, splits: list[Split], encoder: Encoder, stop: Stop, deadline: Deadline
     ) -> list[Member]:
+        """A network for each split. One that fails to fit gets a second try, or is left out."""
+        tuned, runs = tuned_settings(self._pick, self._tuned), self._runs
+        usual = runs["epr"].median() + self._study.scoring.counts_mistakes / self._plan.sizes[2]
+        members = self._attempt(splits, encoder, stop, tuned, deadline)
+        misfits = [
+            each.split for each in members if not each.fitted.training_epr <= _MISFIT * usual
+        ]
+        if misfits and not deadline.has_passed:
+            members += self._attempt(misfits, encoder, stop, with_lower_rates(tuned), deadline)
+        sound = [each for each in members if each.fitted.training_epr <= _MISFIT * usual]
+        return sound or sorted(members, key=lambda each: each.fitted.training_epr)[: len(splits)]
+
+    def _attempt(
+        self,
+        splits: list[Split],
+        encoder: Encoder,
+        stop: Stop,
+        tuned: dict[str, dict[str, Any]],
+        deadline: Deadline,
+    ) -> list[Member]:
         plan, pick, width = self._plan, self._pick, self._workshop.width
-        definitions = merged(plan.recipe.definitions, tuned_settings(pick, self._tuned))
-        recipe = replace(plan.recipe, stop=stop, definitions=definitions)
+        recipe = replace(plan.recipe, stop=stop, definitions=merged(plan.recipe.definitions, tuned))
 
         def task_at(place: int, folder: Path | None) -> Task:
             split = replace(splits[place], test=splits[place].test[:0])
@@ -199,7 +221,7 @@ class FinalTraining:
 
 def _unstopped(training: np.ndarray, held_out: np.ndarray) -> Split:
     """Training rows stand in as selection rows, so that a noisy last step is not what is kept."""
-    return Split(training, training[:: ceil(len(training) / _WATCHED_ROWS)], held_out)
+    return Split(training, training[:: ceil(len(training) / WATCHED_ROWS)], held_out)
 
 
 def _order_of(study: Results) -> str:

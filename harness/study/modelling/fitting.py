@@ -1,13 +1,16 @@
 """One untimed training, as a worker does it."""
 
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
 
 from harness.algorithms.catalog import build
-from harness.model.outputs import weights_of
+from harness.model.outputs import outputs_of, weights_of
 from harness.study.measure.job import Job
 from harness.study.measure.trainer import trainer_for
+
+WATCHED_ROWS = 4096  # of the training rows, where an error on them is wanted
 
 
 class Fitted(NamedTuple):
@@ -17,6 +20,7 @@ class Fitted(NamedTuple):
     weights: dict[str, np.ndarray]
     best_epoch: int
     selection_errors: np.ndarray  # at the start, and after each epoch
+    training_epr: float  # on some of the rows that it learnt from
     is_late: bool  # whether the deadline ended it
 
 
@@ -26,9 +30,11 @@ def fit(job: Job, device: str) -> Fitted:
         algorithm, network = build(job.algorithm, job.recipe.definitions), trainer.network()
         referee = trainer.referee(algorithm, job.terms)
         training = trainer.train(network, algorithm, job.recipe.stop, referee=referee)
+        x, y = (each[:: ceil(len(each) / WATCHED_ROWS)] for each in trainer.training)
+        epr = job.problem.scorer.epr(outputs_of(network, x), y.cpu().numpy())
     errors = np.array([epoch.selection_error for epoch in training.history])
     weights = weights_of(network)
-    return Fitted(job.problem.seed, weights, training.best_epoch, errors, referee.is_late)
+    return Fitted(job.problem.seed, weights, training.best_epoch, errors, epr, referee.is_late)
 
 
 def fit_on_cpu(job: Job, device: str) -> Fitted:
