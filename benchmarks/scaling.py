@@ -16,7 +16,7 @@ import psutil
 import torch
 
 from harness import Stop, compare, train
-from harness.study.measure import one_run
+from harness.study.runners import local
 from harness.study.measure.peak_memory import peak_bytes
 
 
@@ -55,7 +55,7 @@ def busy() -> None:
 
 def storing() -> None:
     """A study's cost with the training taken out: every run reuses one measured outcome."""
-    real, outcomes = one_run.measure, []
+    real, outcomes = local.measure, []
 
     def reused(job, device):
         outcomes[:] = outcomes or [real(job, device)]
@@ -64,7 +64,7 @@ def storing() -> None:
 
     names = {f"a{number}": "gd" for number in range(10)}
     for runs in (2500, 5000, 10_000):
-        with TemporaryDirectory() as out, patch.object(one_run, "measure", reused):
+        with TemporaryDirectory() as out, patch.object(local, "measure", reused):
             times = []
             for _ in ("store", "resume"):
                 started = perf_counter()

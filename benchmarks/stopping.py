@@ -24,7 +24,7 @@ def typical(problems: list[dict], **settings: object) -> pd.DataFrame:
     """For each algorithm, geometric means over the problems of its mean error and time."""
     logs = []
     for problem in problems:
-        runs = compare(**problem, progress=False, **settings).runs
+        runs = compare(**problem, race=False, folds=2, progress=False, **settings).runs
         runs = runs.assign(waited=runs["epochs"] - runs["best_epoch"] + 1)
         logs.append(np.log(runs.groupby("algorithm", sort=False)[["epr", "atp", "waited"]].mean()))
     return np.exp(sum(logs) / len(logs))
@@ -45,7 +45,7 @@ def cells(ratios: pd.DataFrame) -> Iterable[str]:
 
 
 def main() -> None:
-    tables = [{"table": path} for path in sys.argv[1:]]
+    tables = [{"table": path, "hidden": [20]} for path in sys.argv[1:]]
     groups = {"noisy": [{"dataset": name} for name in NOISY] + tables, "smooth": SMOOTH}
     for group, problems in groups.items():
         found = {rule: typical(problems, stop={"patience": rule}) for rule in RULES}

@@ -63,7 +63,7 @@ class _StudyEstimator(BaseEstimator):
     def _checked(self, x: Any, is_new: bool) -> Any:
         """A DataFrame keeps its text and dates; anything else must be numbers."""
         is_frame = isinstance(x, pd.DataFrame)
-        checks = {"accept_sparse": True, "ensure_all_finite": "allow-nan", "dtype": np.float64}
+        checks = {"accept_sparse": "csr", "ensure_all_finite": "allow-nan", "dtype": np.float64}
         checks |= {"ensure_min_samples": _LEAST_ROWS if is_new else 1}
         return validate_data(self, x, reset=is_new, skip_check_array=is_frame, **checks)
 

@@ -6,13 +6,14 @@ import re
 
 import pandas as pd
 import pytest
+from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
 
 from harness import load_study
 from harness.cli.main import main
 from harness.settings.decision import preset
 from support.studies import houses, repeatable, trainpick
 
-QUICK = ["repeats=2", "stop.max_epochs=10", "workers=0"]
+QUICK = ["repeats=2", "stop.max_epochs=10", "folds=2", "workers=0"]
 FILES = "config.yaml environment.json runs.csv matrix.csv decision.json report.html report.md"
 
 
@@ -37,7 +38,8 @@ def test_the_default_study(tmp_path):
     assert (runs["epr"] < 0.1).all()
     pick = json.loads((folder / "decision.json").read_text())["pick"]
     assert re.search(rf"(Use|take|Not settled:)\s{pick}\b", done.stdout)
-    assert "runs done" in done.stderr
+    assert "Classification of target on 569 rows" in done.stderr
+    assert "default boosting" in done.stdout
     assert {path.name for path in tmp_path.iterdir()} == {"houses.csv", "results"}
 
 
@@ -186,3 +188,48 @@ def test_predict_writes_a_row_for_each_row_and_no_formula(tmp_path, capsys):
     for words, message in [(["short.csv"], "area"), (["new.csv", "--out", "new.csv"], "overwrite")]:
         assert main(["predict", "study", *words]) == 2
         assert message in capsys.readouterr().err
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("line", "offered"),
+    [
+        ("pre", "predict"),
+        ("run a.csv --out x stop.pat", "stop.patience="),
+        ("run decision=pa", "decision=paper"),
+        ("predict x", ""),
+    ],
+)
+def test_tab_completion(line, offered, monkeypatch, capsys):
+    monkeypatch.setenv("COMP_LINE", f"trainpick {line}")
+    assert main(["-sc", "query=bash"]) == 0
+    assert capsys.readouterr().out.strip() == offered
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("more", [[], ["-m"], ["experiment=suite"]])
+def test_showing_the_settings_leaves_no_folder(more, tmp_path):
+    assert main(["run", "--cfg", "hydra", *more]) == 0
+    assert [path.name for path in tmp_path.iterdir()] == ["houses.csv"]
+
+
+@pytest.mark.slow
+def test_a_job_gives_a_sweeper_its_error(monkeypatch):
+    swept, sweep = [], BasicSweeper.sweep
+    monkeypatch.setattr(BasicSweeper, "sweep", lambda *given: swept.extend(sweep(*given)[0]))
+    run("-m", "dataset=wine", "algorithms=[gd]", "decision.limits.urv=1,null", "--out", "sweep")
+    runs = load_study("sweep/decision.limits.urv=null").runs
+    assert [job.return_value for job in swept] == [float("inf"), pytest.approx(runs["epr"].mean())]
+
+
+@pytest.mark.slow
+def test_redirected_predictions_are_utf8_whatever_the_code_page(tmp_path, monkeypatch):
+    houses().assign(price=lambda frame: frame["town"].map({"north": "北"}).fillna("юг")).drop(
+        columns="town"
+    ).to_csv("t.csv", index=False)
+    assert run("t.csv", "model.hidden=[2]", "algorithms=[gd]", "--out", "study") == 0
+    monkeypatch.setattr(
+        "sys.stdout", io.TextIOWrapper(file := io.BytesIO(), "cp1252", write_through=True)
+    )
+    assert main(["predict", "study", "t.csv"]) == 0
+    assert "юг" in file.getvalue().decode()

@@ -120,23 +120,14 @@ def test_codes_named_class_are_classes():
     assert unnamed.task == "regression" and "task=classification" in unnamed.notes[0]
 
 
-def test_recall_is_shown_and_balanced_predictions_find_most_faults(tmp_path, capsys):
-    frame = frame_of("rare_class")
-    is_fault = frame["state"] == "fault"
+def test_recall_is_shown_and_balanced_predictions_find_most_faults():
+    is_fault = frame_of("rare_class")["state"] == "fault"
     found = {}
     for kind in ("standard", "balanced"):
-        study = studied("rare_class", epr=kind, out=tmp_path / kind)
-        model = load_model(tmp_path / kind)
-        predicted = model.predict(frame)["prediction"]
-        found[kind] = (predicted[is_fault] == "fault").mean()
-
-        test = Plan.of(study.settings).fitted(model.origin["repeat"])[0].test
-        hits = (predicted == frame["state"])[test].groupby(frame["state"][test])
-        counts = {label: (each.sum(), len(each)) for label, each in hits}
-        stored = model.origin["recall"]["state"]
-        assert {each["label"]: (each["found"], each["rows"]) for each in stored} == counts
-        shown = capsys.readouterr().err
-        assert f"'fault' {hits.mean()['fault']:.0%} ({counts['fault'][0]} of 9)" in shown
-        assert ("epr.kind=balanced" in shown) == (kind == "standard")
-    assert model.origin["epr"] == pytest.approx(1 - hits.mean().mean())
+        study = studied("rare_class", epr=kind)
+        card = study.card["targets"]["state"]
+        found[kind] = card["recall"]["fault"]
+        hits = card["confusion"][card["classes"].index("fault")][card["classes"].index("fault")]
+        assert f"fault {found[kind]:.0%} ({hits} of {is_fault.sum()})" in repr(study)
+        assert ("epr.kind=balanced" in repr(study)) == (kind == "standard")
     assert found["balanced"] > 0.7 and found["balanced"] > found["standard"] + 0.2

@@ -1,5 +1,6 @@
 """Studies on a real Slurm."""
 
+import json
 import os
 import shutil
 import signal
@@ -10,13 +11,13 @@ from pathlib import Path
 
 import pytest
 
-from harness import load_study
+from harness import load_model, load_study
 from support import studies
 from support.slurm import PROGRAMS, one_node_cluster, wait_for
-from support.studies import repeatable, trainpick
+from support.studies import houses, repeatable, trainpick
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("slurm")]
-STUDY = ["run", "dataset=wine", "repeats=3", "stop.max_epochs=20"]
+STUDY = ["run", "dataset=wine", "repeats=3", "stop.max_epochs=20", "folds=2"]
 
 
 @pytest.fixture(scope="module")
@@ -67,6 +68,31 @@ def test_submit_leave_requeue_and_collect_gives_the_local_results(cluster, tmp_p
     remote, local = (load_study(tmp_path / name).runs for name in ("remote", "local"))
     assert repeatable(remote) == repeatable(local)
     assert (remote["node"] != "").all()
+    assert load_model(tmp_path / "remote").card["rows"] == 178
+    assert not (tmp_path / "remote/cluster/model").exists()
+
+
+def test_the_users_options_replace_ours_and_nothing_is_inherited_from_a_job(cluster, tmp_path):
+    houses().to_csv(tmp_path / "houses.csv", index=False)
+    study = ["run", "houses.csv", "repeats=3", "algorithms=[lm]", "folds=2", "--out", "study"]
+    study += ["cluster=slurm", "cluster.max_tasks=1", "cluster.sbatch.exclusive=false"]
+    study += ["cluster.sbatch.mem-per-cpu=2000M", "cluster.wait=false"]
+    # From a job that has its memory by the node, and is bound to the second CPU.
+    outer = [
+        "srun",
+        "--mem=3000M",
+        "--cpus-per-task=2",
+        "--cpu-bind=map_cpu:1",
+        f"--chdir={tmp_path}",
+    ]
+    assert "3 repeats to do" in cluster(*outer, *studies.COMMAND, *study)
+    job = json.loads((tmp_path / "study/cluster/job.json").read_text())["runs"]
+    shown = cluster("scontrol", "show", "job", job)
+    assert shown.count("ArrayJobId") == 1 and "MinMemoryCPU=2000M" in shown
+    assert "OverSubscribe=NO" not in shown
+    wait_for(lambda: not cluster("squeue", "-h"))
+    collected = trainpick("run", "study", cwd=tmp_path)
+    assert "The saved model" in collected.stdout and "Submitted" not in collected.stderr
 
 
 def test_a_refusal_by_slurm_is_one_line(cluster, tmp_path):

@@ -146,3 +146,31 @@ def test_wide_inputs_and_several_threads_take_other_kernels_to_the_same_result()
     objective, order = objective_of(model, x, y)
     close(objective.evaluate(), expected.item())
     close(objective.gradient, gradient[order])
+
+
+@pytest.mark.parametrize("autograd", [False, True])
+@pytest.mark.parametrize(("outputs", "given"), [(1, [1, 5]), (3, [1, 2, 7]), (3, "balanced")])
+def test_cross_entropy_with_class_weights(outputs, given, autograd, chunks):
+    model, (x, y) = perceptron([4, 5, outputs]), classification(outputs=outputs)
+    classes = y.argmax(1) if outputs > 1 else y[:, 0].long()
+    weights = len(y) / (3 * classes.bincount().double()) if given == "balanced" else given
+    weights = torch.as_tensor(weights, dtype=torch.float64)
+
+    def error(logits):
+        logits = logits.view_as(y)
+        logits = logits if outputs > 1 else functional.pad(logits, (1, 0))
+        return functional.cross_entropy(logits, classes, weights, reduction="sum") / len(y)
+
+    parts = jacrev(lambda each: functional_call(model, each, x).flatten())(
+        dict(model.named_parameters())
+    )
+    jacobian = torch.cat([part.flatten(1) for part in parts.values()], dim=1).detach()
+    logits = model(x).detach().flatten()
+    matrix = jacobian.T @ jacrev(jacrev(error))(logits) @ jacobian
+    loss = {"name": "cross_entropy", "weights": given}
+    objective, order = objective_of(model, x, y, loss, autograd=autograd)
+    with torch.no_grad():
+        close(objective.evaluate(), error(logits).item())
+        close(objective.gradient, (jacobian.T @ jacrev(error)(logits))[order])
+        objective.update_curvature()
+    close(objective.gauss_newton.form.matrix.triu(), matrix[order][:, order].triu())

@@ -61,6 +61,7 @@ def environment_of(names, rows, parameters, target):
 def invented(algorithms=USUAL, *, rows=600, parameters=61, target="price", **changes):
     """An algorithm given as text always fails with that message."""
     given = {"dataset": "houses", "algorithms": list(algorithms), "loss": {"name": "mse"}}
+    given |= {"model": {"hidden": [10], "activation": "tanh"}, "regularization": {"name": "none"}}
     settings = Settings.of(given | {"repeats": 6} | changes)
     rng = np.random.default_rng(0)
     repeats = range(6 if settings.repeats == "auto" else settings.repeats)

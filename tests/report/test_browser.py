@@ -3,6 +3,7 @@
 import os
 import shutil
 
+import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
 
@@ -10,6 +11,7 @@ from harness.report.formats.webpage import webpage
 from harness.report.pages.across import suite_document
 from harness.report.pages.one_study import study_document
 from harness.report.suite import Suite
+from support.studies import houses, quick
 
 pytestmark = pytest.mark.slow
 WIDTHS = (1280, 768, 360)
@@ -85,3 +87,15 @@ def test_faults_are_found(study_of, faults_of):
     found = " ".join(faults_of(html))
     for fault in ("beside.png", "overflows: PRE", "overlap: a and b", "cut off: c"):
         assert fault in found
+
+
+@pytest.mark.parametrize("classes", [0, 3, 15])
+def test_a_card_fits_every_screen_and_keeps_names_as_text(classes, hostile, faults_of):
+    frame = houses(200).rename(columns={"area": hostile})
+    if classes:
+        frame["price"] = pd.qcut(frame["price"], classes, labels=False).map(
+            lambda n: f"<b>class {n}"
+        )
+    html = webpage(study_document(quick(frame, hidden=None)))
+    assert "Which inputs matter" in html and "<script>" not in html and "<b>" not in html
+    assert faults_of(html) == []

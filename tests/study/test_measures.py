@@ -8,13 +8,16 @@ import pytest
 import torch
 from sklearn import metrics
 
-from harness import InputError, Stop, train
+from harness import InputError, Model, Stop, train
 from harness.common.machine import usable_cores
 from harness.data.split import split_rows
+from harness.model.outputs import set_weights
+from harness.records.ledger import Ledger
 from harness.replay.native import backend
 from harness.settings.study import Settings
 from harness.study.measure import one_run
 from harness.study.measure.peak_memory import peak_bytes
+from harness.study.measure.trainer import starting_network
 from harness.study.plan import Plan
 from harness.study.workers.pool import devices_for
 from harness.training import stopwatch
@@ -251,17 +254,16 @@ def unbalanced():
         ),
     ],
 )
-def test_epr_is_the_error_of_the_saved_model_on_the_test_rows(table, settings, truth, tmp_path):
-    from harness import load_model
-
+def test_epr_is_the_error_of_a_runs_predictions_on_the_test_rows(table, settings, truth, tmp_path):
     table = table()
-    study = quick(table, out=tmp_path, repeats=3, weights={"epr": 1}, **settings)
-    runs = study.runs[study.runs["algorithm"] == study.pick]
-    best = runs.loc[runs["selection_error"].idxmin()]
-    rows = split_rows(Plan.of(study.settings, table).table, study.settings.split, 0, best["repeat"])
+    study = quick(table, out=tmp_path, repeats=3, **settings)
+    plan, run = Plan.of(study.settings, table), study.runs.iloc[-1]
+    rows, encoder = plan.fitted(run["repeat"])
+    network = starting_network(plan.recipe, 0, *encoder.widths)
+    set_weights(network, Ledger(tmp_path, [], "").weights((run["repeat"], run["algorithm"])))
     test = table.iloc[rows.test]
-    predicted = load_model(tmp_path).predict(test)["prediction"]
-    assert 0 < best["epr"] == pytest.approx(truth(test["price"], predicted), rel=1e-4)
+    predicted = Model(network, encoder, study.model.origin).predict(test)["prediction"]
+    assert 0 < run["epr"] == pytest.approx(truth(test["price"], predicted), rel=1e-4)
 
 
 def test_time_to_target_counts_a_miss_as_a_miss():

@@ -21,6 +21,9 @@ _ONLY_IN_PYTHON = re.compile(r"__main__\.|<locals>|<lambda>")
 def headline(verdict: Verdict) -> str:
     """Use one algorithm, take one of several that are as good, or do more repeats."""
     decision, pick, bound = verdict.decision, verdict.pick, verdict.bound
+    if doubtful := verdict.dropped_in_doubt:
+        leader = f"{pick} leads" if pick else "no algorithm in the race will do"
+        return f"Not settled: {leader}, but these preferences may favour {listed(doubtful)}."
     if pick is None:
         limited = verdict.settings.limit_values()
         return "No algorithm meets the limits." if limited else "No algorithm has usable results."
@@ -29,8 +32,6 @@ def headline(verdict: Verdict) -> str:
         if verdict.is_settled:
             return f"Use a mix of {shares}. For a single training, use {pick}."
         return f"Not settled: a mix of {shares} leads, or {pick} for a single training."
-    if doubtful := verdict.dropped_in_doubt:
-        return f"Not settled: {pick} leads, but these preferences may favour {listed(doubtful)}."
     loss = given_away(bound) + _in_mistakes(verdict, bound) if bound and bound.factor > 1 else ""
     if not verdict.is_settled:
         is_why = (verdict.repeats or 0) >= MIN_REPEATS and not verdict.near_limits

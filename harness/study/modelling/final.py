@@ -41,7 +41,7 @@ from harness.verdict.results import Results
 
 _LATER = 1.25  # an average bears more fitting than one network, as its members' errors cancel
 _MANY_ROWS = 10_000  # from here on, half the folds are trained
-# A network has failed if its error on its own training rows is this many times the study's EPR.
+# A network has failed if its error on its own training rows is this many times a good run's EPR.
 _MISFIT = 3
 _EXAMINING_SHARE = 0.25  # of the time left
 
@@ -158,7 +158,7 @@ class FinalTraining:
     ) -> list[Member]:
         """A network for each split. One that fails to fit gets a second try, or is left out."""
         tuned, runs = tuned_settings(self._pick, self._tuned), self._runs
-        usual = runs["epr"].median() + self._study.scoring.counts_mistakes / self._plan.sizes[2]
+        usual = runs["epr"].quantile(0.25) + self._study.scoring.counts_mistakes / self._plan.sizes[2]
         members = self._attempt(splits, encoder, stop, tuned, deadline)
         misfits = [
             each.split for each in members if not each.fitted.training_epr <= _MISFIT * usual
