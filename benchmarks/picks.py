@@ -35,7 +35,7 @@ def train(problem: str, folder: Path, workers: int | None) -> None:
     data = {"table": source, "target": target or None}
     if not Path(source).is_file():
         data = {"dataset": source}
-    compare(**data, repeats=REPEATS, workers=workers, out=folder / Path(source).stem)
+    compare(**data, repeats=REPEATS, race=False, workers=workers, out=folder / Path(source).stem)
 
 
 def outcomes(study: Study, settings: DecisionSettings, draws: int) -> pd.DataFrame:

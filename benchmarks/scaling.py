@@ -16,8 +16,8 @@ import psutil
 import torch
 
 from harness import Stop, compare, train
-from harness.study.runners import local
 from harness.study.measure.peak_memory import peak_bytes
+from harness.study.runners import local
 
 
 def workers() -> None:

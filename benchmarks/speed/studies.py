@@ -121,13 +121,16 @@ def script(fit: Callable[..., float], plan: Plan) -> float:
 def contenders() -> Iterator[tuple[str, float, float]]:
     plan = Plan.of(Settings.of(STUDY))
 
-    def ours(workers: int) -> float:
-        runs = compare(progress=False, workers=workers, **STUDY).runs
+    def ours(workers: int, with_model: bool = False) -> float:
+        # The scripts train no final model, and nor does a study whose limit nothing can meet.
+        limits = {} if with_model else {"urv": 1}
+        runs = compare(progress=False, workers=workers, limits=limits, **STUDY).runs
         return runs.groupby("algorithm")["epr"].median().min()
 
     for name, study in (
         ("trainpick, in a worker that it starts", partial(ours, 1)),
         ("trainpick, in the calling process", partial(ours, 0)),
+        ("the same, with the model and its card", partial(ours, 0, with_model=True)),
         ("a script on Optimistix and Optax", partial(script, with_jax, plan)),
         ("a script on the PyTorch peers", partial(script, with_torch, plan)),
     ):

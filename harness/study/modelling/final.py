@@ -158,7 +158,9 @@ class FinalTraining:
     ) -> list[Member]:
         """A network for each split. One that fails to fit gets a second try, or is left out."""
         tuned, runs = tuned_settings(self._pick, self._tuned), self._runs
-        usual = runs["epr"].quantile(0.25) + self._study.scoring.counts_mistakes / self._plan.sizes[2]
+        usual = (
+            runs["epr"].quantile(0.25) + self._study.scoring.counts_mistakes / self._plan.sizes[2]
+        )
         members = self._attempt(splits, encoder, stop, tuned, deadline)
         misfits = [
             each.split for each in members if not each.fitted.training_epr <= _MISFIT * usual
