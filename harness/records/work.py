@@ -7,7 +7,7 @@ from typing import NamedTuple
 from harness.common.units import format_number
 
 USUAL_RATE = 8e10  # a second, on one core
-NOTICEABLE = 4e10  # in one run; an algorithm that needs less is never dropped
+NOTICEABLE = 1.2e11  # about a second; no run is cut short, and no repeat raced, for less
 _BATCH_COST = 2  # small products run at about half the rate
 # Of reading and writing one stored number, against an operation: in the cache, and beyond it.
 _STATE_COSTS, _CACHED_NUMBERS = (25, 80), 2**23

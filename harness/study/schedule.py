@@ -16,6 +16,7 @@ from harness.verdict.scoring import Scoring
 
 # These go first, as one or the other is quick and good on nearly any table.
 _PACE_SETTERS = ("lbfgs", "adam")
+_COSTLY_SHARE = 0.25
 
 
 def race_of(plan: Plan) -> Race | None:
@@ -66,11 +67,10 @@ class Schedule:
             for name in (name for name in names if name in costly and (done, name) in keys):
                 if why := self._race.why_lost(runs[runs["repeat"] < done], name):
                     out[name] = why
-            is_racing = not done or bool(costly - out.keys())
             needless = [self._dropped(key, out[key[1]]) for key in keys if key[1] in out]
             keys = [key for key in keys if key[1] not in out]
-            yield needless, [key for key in keys if key[0] < end or not is_racing]
-            keys = [key for key in keys if key[0] >= end and is_racing]
+            yield needless, [key for key in keys if key[0] < end]
+            keys = [key for key in keys if key[0] >= end]
 
     def terms(self, key: Key) -> Terms | None:
         """For a run that is about to begin; None if it is too late. The first repeat never is."""
@@ -94,5 +94,8 @@ def _looks() -> Iterator[tuple[int, int]]:
 
 
 def _costly(runs: pd.DataFrame) -> set[str]:
+    """The algorithms that are worth dropping: none, if a whole repeat is soon done."""
     work = (runs["work"] + runs["tuning_work"]).astype(float).groupby(runs["algorithm"]).mean()
-    return set(work.index[work >= NOTICEABLE])
+    return (
+        set(work.index[work >= _COSTLY_SHARE * NOTICEABLE]) if work.sum() >= NOTICEABLE else set()
+    )

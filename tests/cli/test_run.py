@@ -6,7 +6,7 @@ import re
 
 import pandas as pd
 import pytest
-from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
+from hydra._internal.hydra import Hydra
 
 from harness import load_study
 from harness.cli.main import main
@@ -215,8 +215,8 @@ def test_showing_the_settings_leaves_no_folder(more, tmp_path):
 
 @pytest.mark.slow
 def test_a_job_gives_a_sweeper_its_error(monkeypatch):
-    swept, sweep = [], BasicSweeper.sweep
-    monkeypatch.setattr(BasicSweeper, "sweep", lambda *given: swept.extend(sweep(*given)[0]))
+    swept, multirun = [], Hydra.multirun
+    monkeypatch.setattr(Hydra, "multirun", lambda *given: swept.extend(multirun(*given)[0]))
     run("-m", "dataset=wine", "algorithms=[gd]", "decision.limits.urv=1,null", "--out", "sweep")
     runs = load_study("sweep/decision.limits.urv=null").runs
     assert [job.return_value for job in swept] == [float("inf"), pytest.approx(runs["epr"].mean())]

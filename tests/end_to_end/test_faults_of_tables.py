@@ -9,6 +9,7 @@ import torch
 
 from harness import compare, load_model, load_study
 from harness.data.table import load_table
+from harness.records.ledger import Ledger
 from harness.settings.study import Settings
 from harness.study.plan import Plan
 from support.studies import trainpick
@@ -72,7 +73,7 @@ def test_a_random_walk_is_tested_on_its_future(capsys):
     assert study.runs["epr"].min() > 0.8
     shown = " ".join(capsys.readouterr().err.split())
     assert shown.count("the test rows are the latest") == 1
-    assert "The saved model has not trained on the latest rows" in shown
+    assert "when trained on the earlier ones" in repr(study)
     assert studied("random_walk", repeats=2, split="random").runs["epr"].max() < 0.3
 
 
@@ -101,13 +102,18 @@ def test_no_cost_is_negative_and_the_error_is_that_of_the_predictions(tmp_path):
     assert predictions["prediction"].min() == 0
     assert "'cost' was never below 0" in predictions.attrs["notes"][-1]
 
-    split, _ = Plan.of(study.settings).fitted(0)
+    plan = Plan.of(study.settings)
+    split, encoder = plan.fitted(0)
     training, test = frame["cost"][split.training], frame["cost"][split.test]
-    error = ((predictions["prediction"][split.test] - test) ** 2).mean() / test.var(ddof=0)
+    weights = Ledger(tmp_path, [], "").weights((0, study.runs["algorithm"][0]))
+    run = encoder.inputs(plan.table, split.test, float) @ weights["0.weight"][0] + weights["0.bias"]
+    run = run * training.std(ddof=0) + training.mean()
+    assert run.min() < 0
+    error = ((run.clip(0) - test) ** 2).mean() / test.var(ddof=0)
     assert study.runs["epr"][0] == pytest.approx(error, rel=1e-4)
     with torch.no_grad():
         standardized = model.network(model.encode(frame))[:, 0].numpy()
-    unbounded = standardized * training.std(ddof=0) + training.mean()
+    unbounded = standardized * frame["cost"].std(ddof=0) + frame["cost"].mean()
     assert unbounded.min() < 0
     np.testing.assert_allclose(predictions["prediction"], unbounded.clip(0), atol=1e-4)
 

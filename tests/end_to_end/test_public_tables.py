@@ -16,7 +16,9 @@ pytestmark = pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize(("name", "target"), [("concrete", "strength"), ("penguins", "species")])
 def test_every_algorithm_learns_and_the_best_matches_scikit_learn(name, target):
-    study = compare(public_data(f"tables/{name}.csv"), target, workers=0, progress=False)
+    study = compare(
+        public_data(f"tables/{name}.csv"), target, hidden=[20], workers=0, progress=False
+    )
     assert (study.runs["epr"] < 0.3 * study.runs["baseline_epr"]).all()
     plan = Plan.of(study.settings)
     for solver in ("adam", "lbfgs"):

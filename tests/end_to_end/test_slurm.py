@@ -88,7 +88,7 @@ def test_the_users_options_replace_ours_and_nothing_is_inherited_from_a_job(clus
     assert "3 repeats to do" in cluster(*outer, *studies.COMMAND, *study)
     job = json.loads((tmp_path / "study/cluster/job.json").read_text())["runs"]
     shown = cluster("scontrol", "show", "job", job)
-    assert shown.count("ArrayJobId") == 1 and "MinMemoryCPU=2000M" in shown
+    assert shown.count("JobName=") == 1 and "MinMemoryCPU=2000M" in shown
     assert "OverSubscribe=NO" not in shown
     wait_for(lambda: not cluster("squeue", "-h"))
     collected = trainpick("run", "study", cwd=tmp_path)

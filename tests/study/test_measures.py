@@ -146,7 +146,7 @@ def test_recording_is_shown_beside_atp_and_not_in_it(monkeypatch):
     monkeypatch.setattr(backend, "_shared", {})
     result = train(perceptron([4, 3, 1]), *regression(), "cg", stop=Stop(max_epochs=9))
     assert (result.seconds, result.recording_seconds) == (0, now[0]) != (0, 0)
-    runs = quick(algorithms=["cg"]).runs
+    runs = quick(algorithms=["cg"], limits={"urv": 1}).runs  # so that no model is recorded too
     assert runs["recording_seconds"].tolist() == [now[0] - result.recording_seconds, 0]
 
 

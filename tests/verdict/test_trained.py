@@ -32,7 +32,18 @@ def test_where_float32_stops_the_best_algorithm_the_printed_command_goes_further
 ):
     monkeypatch.chdir(tmp_path)
     curve = str(Path(__file__).with_name("exact_curve.csv"))
-    main(["run", curve, "algorithms=[lm,cg]", "repeats=3", "workers=0", "--out", "single"])
+    main(
+        [
+            "run",
+            curve,
+            "algorithms=[lm,cg]",
+            "repeats=3",
+            "model.hidden=[20]",
+            "workers=0",
+            "--out",
+            "single",
+        ]
+    )
     command = re.search(r"float32 is what stops lm.*`trainpick (.*)`", capsys.readouterr().out)
     main([*shlex.split(command[1]), "--out", "double"])
     assert "float32" not in capsys.readouterr().out

@@ -1,6 +1,8 @@
 """The simple models that a card compares with, as a worker fits them."""
 
 import warnings
+from contextlib import ExitStack
+from multiprocessing import get_start_method, set_start_method
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,7 +38,9 @@ def baseline_values(job: BaselineJob, device: str) -> np.ndarray:
 
     (x, y), (new, _) = job.problem.training.arrays(), job.problem.test.arrays()
     heads, is_linear = job.problem.scorer.heads, job.kind == "linear"
-    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore"), ExitStack() as stack:
+        # joblib would settle how the caller's own processes start.
+        stack.callback(set_start_method, get_start_method(allow_none=True), force=True)
         if heads:
             classifier = (
                 linear_model.LogisticRegression(max_iter=300)
