@@ -21,12 +21,14 @@ from harness.study.folder import Folder, environment_of
 from harness.study.measure.job import Terms
 from harness.study.modelling.choice import choose, question_of
 from harness.study.modelling.final import stored_model
+from harness.study.modelling.fitting import get_ready
 from harness.study.plan import Plan
 from harness.study.progress import Progress
 from harness.study.runners.local import LocalRunner
 from harness.study.schedule import Schedule, race_of
 from harness.study.stored import Study
 from harness.study.workers.pool import Pool
+from harness.study.workers.processes import Task
 from harness.verdict.judge import is_settled
 from harness.verdict.results import Results
 from harness.verdict.scoring import Scoring
@@ -67,6 +69,8 @@ def conduct(plan: Plan, out: Path | None, progress: Progress, began: float | Non
         pool = stack.enter_context(Pool(_as_done_here(plan), progress))
         for note in plan.table.notes + plan.notes:
             progress.say(note)
+        if plan.settings.budget:  # or the first tasks would spend their share on starting up
+            pool.in_order(Task("start", get_ready, None) for _ in pool.workers)
         plan, choice = _with_network(plan, folder, pool, progress, deadline.part(_CHOICE_SHARE))
         environment = environment_of(plan, choice)
         if folder:

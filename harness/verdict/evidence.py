@@ -63,7 +63,7 @@ class Evidence:
 def gather(runs: pd.DataFrame, settings: DecisionSettings, scoring: Scoring | None) -> Evidence:
     """Sort the rows of runs.csv into evidence."""
     settings.require_measures(name for name in runs.columns if name not in COLUMNS)
-    runs = runs.astype({"algorithm": str, "status": str})
+    runs = runs.astype({"algorithm": str, "status": str}).reset_index(drop=True)
     _refuse_faulty(runs)
     algorithms = runs["algorithm"].unique().tolist()
     paired = runs[runs.groupby("repeat")["algorithm"].transform("size") == len(algorithms)]
@@ -82,7 +82,7 @@ def gather(runs: pd.DataFrame, settings: DecisionSettings, scoring: Scoring | No
         samples=_samples(ordered, len(algorithms), settings, scoring),
         scoring=scoring,
         tallies={name: _tally(own) for name, own in runs.groupby("algorithm", sort=False)},
-        unpaired_runs=len(runs) - len(paired),
+        unpaired_runs=int((runs["status"].drop(paired.index) != Status.DROPPED).sum()),
         baseline_epr=float(baseline) if np.isfinite(baseline) else None,
         median_epr=median_epr,
         stopped_by_rounding=_stopped_by_rounding(scored, median_epr, scoring),

@@ -89,7 +89,8 @@ def resume_words(study: Results, folder: Path | None, changes: Sequence[str] = (
     if folder is None or needs_python(study):
         return []
     source = folder if is_of_this_release(study.environment) else folder / CONFIG
-    return ["trainpick", "run", str(source), *changes]
+    unbounded = ["budget=null"] if study.settings.budget else []
+    return ["trainpick", "run", str(source), *changes, *unbounded]
 
 
 def next_step(verdict: Verdict, resume: Sequence[str]) -> tuple[str, str]:

@@ -52,14 +52,22 @@ def choose(plan: Plan, pool: Pool, progress: Progress, deadline: Deadline) -> di
         encoder = encoder_for(settings, plan.table, folds[fold].training)
         return plan.encoded(folds[fold], encoder, fold, seed_of(settings, fold, Purpose.CHOICE))
 
-    # The longest first, so that no worker is left with one at the end.
-    trials = list(product(reversed(range(len(candidates))), trainers, range(len(folds))))
+    def size(place: int) -> int:
+        model = candidates[place].model
+        inputs, outputs = (each.shape[1] for each in problem(model.ramps, 0).training.arrays())
+        return parameter_count(model, inputs, outputs)
+
+    trials = list(product(range(len(candidates)), trainers, range(len(folds))))
+    costs = [size(place) for place, _, _ in trials]
 
     def tasks() -> Iterator[Task]:
         for done, (place, trainer, fold) in enumerate(trials):
             model, penalty = candidates[place].model, candidates[place].regularization
             own = replace(recipe, model=model, regularization=penalty)
-            terms = Terms(deadline.turn(len(trials) - done, len(pool.workers)))
+            # Time in proportion to size, so that a deadline leaves all about as many epochs.
+            terms = Terms(
+                deadline.part(min(1, len(pool.workers) * costs[done] / sum(costs[done:])))
+            )
             yield Task(trainer, fit_on_cpu, Job(trainer, problem(model.ramps, fold), own, terms))
 
     with progress.stage("choosing the network", [name for _, name, _ in trials], deadline):
@@ -67,17 +75,12 @@ def choose(plan: Plan, pool: Pool, progress: Progress, deadline: Deadline) -> di
     sizes = [len(fold.selection) for fold in folds]
     starts = range(0, len(results), len(folds))
     errors = [_least_error(results[start : start + len(folds)], sizes) for start in starts]
-    errors = (np.reshape(errors, (-1, len(trainers))).prod(1) ** (1 / len(trainers)))[::-1].tolist()
+    errors = (np.reshape(errors, (-1, len(trainers))).prod(1) ** (1 / len(trainers))).tolist()
     if min(errors) == inf:
         cause = next(
             (each.cause for each in results if isinstance(each, Failure)), "no finite loss"
         )
         raise InputError(f"no network could be trained on this table: {cause}")
-
-    def size(place: int) -> int:
-        model = candidates[place].model
-        inputs, outputs = (each.shape[1] for each in problem(model.ramps, 0).training.arrays())
-        return parameter_count(model, inputs, outputs)
 
     close = [
         n for n, error in enumerate(errors) if error <= min(errors) * (1 + search["tolerance"])

@@ -24,6 +24,10 @@ class Fitted(NamedTuple):
     is_late: bool  # whether the deadline ended it
 
 
+def get_ready(job: None, device: str) -> None:
+    """Have a worker load this module, and torch with it."""
+
+
 def fit(job: Job, device: str) -> Fitted:
     """Train on the job's training rows, and keep the weights that its selection rows prefer."""
     with trainer_for(job, device) as trainer:
