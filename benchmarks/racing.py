@@ -51,19 +51,23 @@ def timed(table: pd.DataFrame, folder: str, *words: str) -> float:
     return perf_counter() - started
 
 
-def race(data: Path) -> None:
+def print_race(name: str, table: pd.DataFrame, *words: str) -> None:
     """The runs that the race spared are then added, and the raced pick is judged on them all."""
-    tables = {name: pd.concat(load(name, data)[:2], axis=1) for name in PUBLIC}
-    tables["20,000 x 30"] = large = generated(20_000, 24, 6)
+    with TemporaryDirectory() as folder:
+        first, raced = timed(table, folder, *words), load_study(Path(folder, "study"))
+        pick, dropped = raced.pick, ", ".join(raced.verdict.dropped)
+        rest = timed(table, folder, *words, "race=false")
+        gap = load_study(Path(folder, "study")).decision.gaps[pick] - 1
+    print(f"| {name} | {first:.0f} | {rest:.0f} | {dropped} | {gap:.1%} |", flush=True)
+
+
+def race(data: Path) -> None:
     print("| table | raced, s | adding the rest, s | dropped | the pick is behind by |")
     print("|---" * 5 + "|")
-    for name, table in tables.items():
-        with TemporaryDirectory() as folder:
-            first, raced = timed(table, folder), load_study(Path(folder, "study"))
-            pick, dropped = raced.pick, ", ".join(raced.verdict.dropped)
-            rest = timed(table, folder, "race=false")
-            gap = load_study(Path(folder, "study")).decision.gaps[pick] - 1
-        print(f"| {name} | {first:.0f} | {rest:.0f} | {dropped} | {gap:.1%} |", flush=True)
+    for name in PUBLIC:
+        print_race(name, pd.concat(load(name, data)[:2], axis=1))
+    print_race("20,000 x 30", large := generated(20_000, 24, 6))
+    print_race("the same, with 64 hidden units", large, "model.hidden=[64]")
     x, started = pd.get_dummies(large.drop(columns="y")).to_numpy(float), perf_counter()
     with warnings.catch_warnings(action="ignore"):
         for seed in range(5):
