@@ -96,7 +96,7 @@ def _definition(algorithm: Any) -> Mapping[str, Any]:
 
 def _as_setting(key: str, value: Any) -> dict[str, Any]:
     if key == "regularization":
-        value = Regularization.checked(value, key)
+        value = Regularization.checked(value, key).model_dump(exclude_unset=True)
     if isinstance(value, Schema):
         value = value.model_dump()  # whole, so that what a `Stop` leaves out is off
     if key in _NAMED and isinstance(value, str):

@@ -40,10 +40,8 @@ def _check_out(out: Path) -> None:
     if out.suffix.lower() != ".onnx":
         raise InputError(f"the output is ONNX; use --out {out.stem or 'model'}.onnx")
     try:
-        is_ours = (
-            not out.exists() or onnx.load_from_string(out.read_bytes()).producer_name == "trainpick"
-        )
+        maker = onnx.load_from_string(out.read_bytes()).producer_name if out.exists() else None
     except DecodeError:
-        is_ours = False
-    if not is_ours:
+        maker = ""
+    if maker not in (None, "trainpick"):
         raise InputError(f"{out} is not trainpick's, and would be overwritten; choose another name")

@@ -107,9 +107,8 @@ class CrossEntropyError(NamedTuple):
         if len(self.heads) == 1:
             value, probabilities = _cross_entropy(outputs, targets, weights)
         else:
-            split = (
-                each.split(self.heads) for each in (outputs, targets, weights) if each is not None
-            )
+            given = (outputs, targets) if weights is None else (outputs, targets, weights)
+            split = (each.split(self.heads) for each in given)
             values, parts = zip(*map(_cross_entropy, *split), strict=True)
             value, probabilities = torch.stack(values).sum(), torch.cat(parts)
         return value, _weighted((probabilities - targets) * scale, weights)

@@ -142,10 +142,8 @@ def _measured(
     deadline: Deadline,
 ) -> Study:
     settings, out = plan.settings, folder.path if folder else None
-    ledger, scoring = (
-        Ledger(out, settings.algorithms, plan.objective),
-        Scoring.of(settings, environment),
-    )
+    ledger = Ledger(out, settings.algorithms, plan.objective)
+    scoring = Scoring.of(settings, environment)
     schedule, started = Schedule(plan, ledger, deadline, runner.width), monotonic()
     for total in _repeat_counts(plan):
         repeats = range(total)

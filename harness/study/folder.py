@@ -96,11 +96,8 @@ class Folder:
 
     def choice(self) -> dict[str, Any] | None:
         """How the network of the study that is here was chosen, if it was."""
-        return (
-            read_environment(self.path).get("choice")
-            if (self.path / ENVIRONMENT).exists()
-            else None
-        )
+        is_study = (self.path / ENVIRONMENT).exists()
+        return read_environment(self.path).get("choice") if is_study else None
 
     def begin(self, plan: Plan, environment: dict[str, Any]) -> None:
         """Record the study, unless it would make stale the runs that are here."""

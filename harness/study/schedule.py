@@ -50,9 +50,8 @@ class Schedule:
             yield [], keys
             return
         names, sizes = self._plan.settings.algorithms, self._plan.state_bytes
-        setters = [name for name in names if name in _PACE_SETTERS] or [
-            min(sizes, key=sizes.__getitem__)
-        ]
+        lightest = min(sizes, key=sizes.__getitem__)
+        setters = [name for name in names if name in _PACE_SETTERS] or [lightest]
         yield [], [key for key in keys if key[0] == 0 and key[1] in setters]
         keys = [key for key in keys if key[0] > 0 or key[1] not in setters]
         runs = self._runs(range(1))
@@ -96,6 +95,6 @@ def _looks() -> Iterator[tuple[int, int]]:
 def _costly(runs: pd.DataFrame) -> set[str]:
     """The algorithms that are worth dropping: none, if a whole repeat is soon done."""
     work = (runs["work"] + runs["tuning_work"]).astype(float).groupby(runs["algorithm"]).mean()
-    return (
-        set(work.index[work >= _COSTLY_SHARE * NOTICEABLE]) if work.sum() >= NOTICEABLE else set()
-    )
+    if work.sum() < NOTICEABLE:
+        return set()
+    return set(work.index[work >= _COSTLY_SHARE * NOTICEABLE])

@@ -44,15 +44,13 @@ def to_onnx(model: Model) -> onnx.ModelProto:
 
 def _exported_network(model: Model) -> onnx.ModelProto:
     """In float32, which every runtime has all the operations for."""
-    network, sample = (
-        deepcopy(model.network).float().eval(),
-        torch.zeros(3, model.encoder.widths[0]),
-    )
+    network = deepcopy(model.network).float().eval()
+    sample = torch.zeros(3, model.encoder.widths[0], dtype=torch.float32)
     try:
         with _quietly():
             program = torch.onnx.export(
                 network,
-                (sample.float(),),
+                (sample,),
                 dynamic_shapes=({0: torch.export.Dim.DYNAMIC},),
                 opset_version=OPSET,
                 verbose=False,

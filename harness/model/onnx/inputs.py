@@ -20,9 +20,7 @@ _UNITS |= dict.fromkeys(DURATION_UNITS, "A duration in seconds")
 
 def encoded_inputs(graph: Graph, encoder: Encoder) -> str:
     """Declare an input for each column, and give the network's inputs."""
-    markers = (
-        read_numbers(text_of(encoder.missing), unit="").values if encoder.missing else np.empty(0)
-    )
+    markers = read_numbers(text_of(["", *encoder.missing]), unit="").values
     scaled, extras, ramps = [], [], []
     for feature in encoder.features:
         if feature.form.kind == "categorical":
@@ -30,7 +28,7 @@ def encoded_inputs(graph: Graph, encoder: Encoder) -> str:
             continue
         values = graph.column(feature.form.name, is_text=False, about=_about(feature.form))
         is_gap = graph("Or", graph("IsNaN", values), graph("IsInf", values))
-        for marker in markers if feature.form.kind == "numeric" else ():
+        for marker in markers[~np.isnan(markers)] if feature.form.kind == "numeric" else ():
             is_gap = graph("Or", is_gap, graph("Equal", values, marker))
         values = graph("Where", is_gap, np.nan, values)
         extras += _extras(graph, feature, values, is_gap)

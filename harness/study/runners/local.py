@@ -12,7 +12,7 @@ from harness.records.ledger import Key, Ledger
 from harness.records.run import BUDGET, Outcome, Status
 from harness.study.measure.job import Job, Terms
 from harness.study.measure.one_run import blank_run, hardware_name, measure
-from harness.study.modelling.final import FinalTraining
+from harness.study.modelling.final import final_model
 from harness.study.modelling.workshop import Workshop
 from harness.study.plan import Plan
 from harness.study.progress import Progress
@@ -49,7 +49,7 @@ class LocalRunner:
     def model(self, study: Results, deadline: Deadline) -> Model:
         """Train the pick's model."""
         workshop = Workshop(self._plan, self._pool, self._scratch, self._progress)
-        return FinalTraining(workshop, study, deadline).model()
+        return final_model(workshop, study, deadline)
 
     def _tasks(
         self, keys: list[Key], terms: Callable[[Key], Terms | None], folder: Path | None

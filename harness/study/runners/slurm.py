@@ -47,10 +47,8 @@ class SlurmRunner(ExitStack):
         self._plan, self._cluster, self._environment = plan, cluster, environment
         self._out, self._progress = out.resolve(), progress
         self._folder = self._out / CLUSTER
-        self._options, self._record = (
-            sbatch_options(plan.settings, cluster),
-            self._folder / CLUSTER_JOB,
-        )
+        self._record = self._folder / CLUSTER_JOB
+        self._options = sbatch_options(plan.settings, cluster)
         self.collects = self._record.exists()
         self._jobs: dict[str, str] = json.loads(self._record.read_text()) if self.collects else {}
         self.push(self._tidy)

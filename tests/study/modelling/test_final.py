@@ -11,7 +11,6 @@ from sklearn import metrics
 
 from harness import InputError, load_model, load_study
 from harness.cli.main import main
-from harness.study.modelling.final import FinalTraining
 from support import contestants
 from support.studies import houses, quick
 
@@ -133,7 +132,7 @@ def test_a_model_is_trained_again_only_if_it_would_differ(tmp_path, monkeypatch)
     first = quick(**settings).model.predict(houses(5))
     assert quick(**settings, final="single").card["networks"] == 1
     assert quick(**settings, workers=2).model.predict(houses(5)).equals(first)
-    monkeypatch.delattr(FinalTraining, "model")
+    monkeypatch.delattr("harness.study.runners.local.final_model")
     assert quick(**settings, repeats=3).model.predict(houses(5)).equals(first)
 
 
