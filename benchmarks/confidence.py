@@ -125,7 +125,8 @@ def verdict_on(
     decision = Decision.of(
         Matrix(names, settings.criteria, *samples.cells()), settings.preferences()
     )
-    return Verdict(decision, settings, Evidence(samples, scoring, {}, 0, None, {}), auto)
+    evidence = Evidence(samples, scoring, {}, 0, None, {}, None, {}, [])
+    return Verdict(decision, settings, evidence, auto)
 
 
 def simulate(
