@@ -19,3 +19,4 @@ vars:
   r10000_i1000: &without_lm [gd, cg, bfgs, lbfgs, sgd, adam]
   r100000_i1000: *without_lm
   r1000000_i1000: *without_lm
+race: false # a full benchmark

@@ -6,3 +6,4 @@ split: {selection: 0.1, test: 0.1}
 model: {hidden: [10], init: uniform}
 algorithms: [bfgs, lbfgs, lm]
 stop: {max_epochs: 1000, patience: null}
+race: false # a full benchmark

@@ -10,3 +10,4 @@ stop:
   patience: null
 decision:
   criteria: [atp]
+race: false # a full benchmark

@@ -5,3 +5,4 @@ hydra:
   sweeper:
     params:
       dataset: breast_cancer,wine,iris,digits,parity,diabetes,sine,friedman,friedman3,teacher
+race: false # a full benchmark
