@@ -38,6 +38,7 @@ def _standing(rival: Numbers | Classes, own: Numbers | Classes) -> str:
     gains = own.losses() - rival.losses()
     if not gains.mean() > 0:
         return ""
+    gains /= abs(gains).max()  # or their squares could overflow
     is_clear = gains.mean() * np.sqrt(len(gains) - 1) > _CLEARLY * gains.std()
     return "clearly" if is_clear else "within chance"
 
