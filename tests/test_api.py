@@ -94,6 +94,7 @@ def test_a_dead_worker_costs_at_most_its_own_run(tmp_path):
     assert "died twice" in runs["message"][0]
 
 
+@pytest.mark.slow
 def test_an_algorithm_that_cannot_fit_is_excluded_with_its_estimate():
     settings = {"hidden": [1000, 1000], "repeats": 1, "stop": {"max_epochs": 1}, "race": False}
     study = quick(algorithms=["bfgs", "gd"], **settings)

@@ -56,6 +56,7 @@ def test_every_algorithm_lowers_every_loss(algorithm, loss, regularization):
         (torch.optim.RMSprop, {"momentum": 0.5}, torch.optim.RMSprop, {"momentum": 0.5}),
     ],
 )
+@pytest.mark.slow
 def test_mini_batches_match_torch_optim(algorithm, settings, reference, theirs, objective, engine):
     # 301 rows make a short last batch.
     ours, (x, y) = perceptron([4, 6, 2]), regression(301, outputs=2)

@@ -10,6 +10,8 @@ from harness import load_study
 from harness.cli.main import main
 from support.studies import houses, quick
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def study(tmp_path_factory):

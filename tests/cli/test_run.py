@@ -60,6 +60,7 @@ def test_awkward_paths_and_names_in_any_order_and_a_rerun_from_the_config(tmp_pa
     assert load_study("again").settings.decision.weights == preset("speed")["weights"]
 
 
+@pytest.mark.slow
 def test_groups_and_their_keys():
     words = ["loss=minkowski", "loss.p=1.2", "regularization=l1", "regularization.weight=0.01"]
     words += ["decision.weights.epr=[0.6,0.9]", "decision.limits.atp=5s", "model.hidden=[3,2]"]

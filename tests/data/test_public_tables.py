@@ -33,6 +33,7 @@ def load(name, *target, **options):
         ("titanic.csv", ["Survived"], 891, 12, "classification", "PassengerId Name Ticket Cabin"),
     ],
 )
+@pytest.mark.slow
 def test_public_tables(name, target, rows, width, task, ignored):
     table = load(name, *target)
     assert (table.rows, len(table.entries), table.task) == (rows, width, task)
@@ -47,6 +48,7 @@ def test_public_tables(name, target, rows, width, task, ignored):
     np.testing.assert_array_equal(again[table.block.in_source(np.arange(rows))], inputs)
 
 
+@pytest.mark.slow
 def test_air_quality_matches_a_reader_that_is_told_everything(columns):
     path = public_data("tables/AirQualityUCI.csv")
     told = pd.read_csv(path, sep=";", decimal=",").iloc[:9357, 2:15]

@@ -33,6 +33,7 @@ def test_with_several_rivals_it_has_dunnetts_critical_value():
 
 
 @pytest.mark.parametrize(("rivals", "gap"), [(1, 0.06), (2, 0.08), (6, 0.1)])
+@pytest.mark.slow
 def test_it_holds_nine_times_in_ten_where_rivals_are_hardest_to_see_through(rivals, gap):
     rng, truth = np.random.default_rng(0), np.array([0] + [gap] * rivals)
     holds = []

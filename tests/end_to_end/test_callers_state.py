@@ -77,6 +77,7 @@ def test_a_loaded_study_is_whole_after_the_working_folder_changes(tmp_path, monk
 
 
 @pytest.mark.parametrize("copied", [copy.deepcopy, lambda it: pickle.loads(pickle.dumps(it))])
+@pytest.mark.slow
 def test_every_result_can_be_copied_and_pickled(copied, tmp_path):
     study = quick(model=lambda inputs, outputs: torch.nn.Linear(inputs, outputs), out=tmp_path)
     predicted = study.model.predict(houses())

@@ -102,6 +102,7 @@ def check(model, x, y, loss, regularization, autograd):
 @pytest.mark.parametrize("regularization", ["none", "l1", "l2"])
 @pytest.mark.parametrize(("rows", "form"), [(6, Dual), (60, Primal)])
 @pytest.mark.parametrize("autograd", [False, True])
+@pytest.mark.slow
 def test_damped_step_solves_the_system(loss, regularization, rows, form, autograd):
     model, (x, y) = perceptron([4, 7, 5, 3]), classification(rows)
     weights = nn.utils.parameters_to_vector(model.parameters()).detach()

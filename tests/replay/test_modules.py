@@ -103,6 +103,7 @@ def both_ways(model, algorithm, rows=70, epochs=3, reset=lambda: None, **setting
 
 @pytest.mark.parametrize("algorithm", ["sgd", "lbfgs", pytest.param("lm", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("seed", range(len(BLOCKS)))
+@pytest.mark.slow
 def test_generated_modules_train_alike(seed, algorithm):
     torch.manual_seed(seed)
     blocks = [BLOCKS[seed], *random.Random(seed).choices(BLOCKS, k=2)]
@@ -249,6 +250,7 @@ TREACHEROUS = {
 
 
 @pytest.mark.parametrize("kind", TREACHEROUS)
+@pytest.mark.slow
 def test_what_a_tape_would_miss_stays_eager(kind):
     build, cause = TREACHEROUS[kind]
     model = nn.Sequential(nn.Linear(WIDTH, WIDTH), build(), nn.Linear(WIDTH, 1))

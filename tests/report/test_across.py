@@ -124,6 +124,7 @@ def test_several_studies_report_in_a_new_folder(sweep, study_of, stored):
         ([], "required"),
     ],
 )
+@pytest.mark.slow
 def test_bad_input_gets_one_line_and_loses_nothing(
     sweep, study_of, stored, capsys, arguments, cause
 ):

@@ -63,6 +63,7 @@ def test_an_unsettled_report_gives_its_command(study_of):
         assert "trainpick run config.yaml repeats=10" in page.text
 
 
+@pytest.mark.slow
 def test_no_chart_has_a_coordinate_that_is_not_a_number(any_study):
     places = re.findall(r' (?:points|d|x|y|transform)="(.*?)"', webpage(study_document(any_study)))
     assert places
@@ -132,6 +133,7 @@ def test_a_hundred_repeats_stay_under_a_megabyte(study_of):
         ({"dataset": None}, "The data came from Python"),
     ],
 )
+@pytest.mark.slow
 def test_only_the_exceptions_that_apply_are_stated(study_of, changes, exception):
     assert exception in markdown(study_document(study_of(**changes)))
     assert exception not in markdown(study_document(study_of()))

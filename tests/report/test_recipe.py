@@ -20,6 +20,7 @@ DEFINITIONS = {
 
 
 @pytest.mark.parametrize("name", ["adam", *DEFINITIONS])
+@pytest.mark.slow
 def test_the_call_repeats_the_studys_training(name, tmp_path):
     given = {
         "dataset": "sine",

@@ -61,6 +61,7 @@ def assert_holds(found, stored, where=""):
 
 
 @pytest.mark.parametrize("with_other_defaults", [False, True])
+@pytest.mark.slow
 def test_it_decides_reports_and_predicts_as_it_did(with_other_defaults, old, request, capsys):
     if with_other_defaults:
         request.getfixturevalue("other_defaults")

@@ -74,6 +74,7 @@ def rate_for(algorithm):
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 @pytest.mark.parametrize("kind", MODULES)
+@pytest.mark.slow
 def test_every_algorithm_trains_every_kind_of_module(kind, algorithm):
     x, y = regression(65, dtype=torch.float32)  # a batch of one row is left over
     model, stop = MODULES[kind](), Stop(max_epochs=10 if algorithm == "lm" else 40)
@@ -286,6 +287,7 @@ def test_no_tensor_lands_on_the_default_device(algorithm, objective):
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.slow
 def test_the_closed_form_gives_the_same_replayed_and_eager_as_on_a_gpu(algorithm):
     for loss in LOSSES:
         model, (x, y) = perceptron([4, 5, 4, 3]), classification(150)

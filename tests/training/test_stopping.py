@@ -215,6 +215,7 @@ def test_patience_grows_with_the_time_that_progress_has_taken():
 
 @pytest.mark.parametrize("seed", range(5))
 @pytest.mark.parametrize("algorithm", FULL_BATCH)
+@pytest.mark.slow
 def test_separable_classes_end_normally(algorithm, seed):
     torch.manual_seed(seed)
     x = torch.randn(80, 2)

@@ -115,6 +115,7 @@ def test_what_is_no_table_is_refused_in_one_line(saved, content, cause):
     assert "\n" not in str(refusal.value)
 
 
+@pytest.mark.slow
 def test_damaged_text_is_read_or_refused_but_never_crashes(saved):
     random = np.random.default_rng(0)
     pieces = [*'a1,,;\t "\n\n\r#.-/', "2024-01-02", "1,5", "Total", "NA", "é", "12"]

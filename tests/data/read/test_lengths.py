@@ -43,6 +43,7 @@ def outcome(path, columns, **arguments):
 
 
 @pytest.mark.parametrize("seed", range(25))
+@pytest.mark.slow
 def test_pieces_change_no_value_note_or_error(saved, columns, in_pieces, seed):
     random = np.random.default_rng(seed)
     cells = random.integers(0, [900, 900, 4], (700, 3)).astype(str).astype(object)

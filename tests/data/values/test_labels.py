@@ -44,6 +44,7 @@ def test_padded_labels_keep_their_zeros(sample):
         "12345678901234567891 12345678901234567892",
     ],
 )
+@pytest.mark.slow
 def test_labels_come_back_as_they_were_spelt(saved, monkeypatch, labels, times, task):
     monkeypatch.setattr(records, "_PIECE_BYTES", 3000)
     spelt = labels.split() * times

@@ -55,6 +55,7 @@ def test_dates_that_became_numbers_are_dates_again(column_file, columns):
 
 @pytest.mark.parametrize("zone", ["America/New_York", "Europe/Berlin", "Asia/Kolkata"])
 @pytest.mark.parametrize("layout", [None, "%Y-%m-%d %H:%M:%S%z", "%a, %d %b %Y %H:%M:%S %z"])
+@pytest.mark.slow
 def test_times_without_a_zone_are_in_the_models(column_file, as_learnt, zone, layout):
     zoned = pd.DataFrame({"x": pd.DatetimeIndex(CLOCKS, tz=zone), "z": 1, "y": [1, 5, 2, 7] * 10})
     training = column_file(zoned["x"].dt.strftime(layout)) if layout else zoned
