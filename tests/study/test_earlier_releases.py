@@ -1,4 +1,4 @@
-"""A study stored in format 1 opens, decides and predicts as it did, whatever today's defaults."""
+"""A stored study opens, decides and predicts as it did, whatever today's defaults."""
 
 import json
 import shlex
@@ -17,7 +17,7 @@ from harness.settings import defaults
 from harness.settings.migration import migrated
 from harness.settings.study import Settings
 from support import ROOT
-from support.studies import contents
+from support.studies import contents, houses
 
 RELEASED = ROOT / "tests/study/released/format-1"
 DECISION = json.loads((RELEASED / "decision.json").read_text())
@@ -153,3 +153,12 @@ def test_what_needs_training_is_refused_and_nothing_is_touched(change, old, caps
     assert main(["run", str(old), change]) == 2
     assert f"trainpick run {old}/config.yaml --out NEW" in capsys.readouterr().err
     assert {path: held for path, held in contents(old).items() if held} == before
+
+
+def test_a_study_of_format_2_decides_and_predicts_as_it_did():
+    folder = RELEASED.with_name("format-2")
+    study, decided = load_study(folder), json.loads((folder / "decision.json").read_text())
+    assert (study.pick, study.verdict.regret) == (decided["pick"], pytest.approx(decided["regret"]))
+    assert study.card == json.loads((folder / "card.json").read_text())
+    predicted = study.model.predict(houses(5, seed=1), interval=0.9)
+    pd.testing.assert_frame_equal(predicted, pd.read_csv(folder / "predictions.csv"), rtol=1e-5)
