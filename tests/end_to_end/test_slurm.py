@@ -77,6 +77,7 @@ def test_the_users_options_replace_ours_and_nothing_is_inherited_from_a_job(clus
     study = ["run", "houses.csv", "repeats=3", "algorithms=[lm]", "folds=2", "--out", "study"]
     study += ["cluster=slurm", "cluster.max_tasks=1", "cluster.sbatch.exclusive=false"]
     study += ["cluster.sbatch.mem-per-cpu=2000M", "cluster.wait=false"]
+    study += ["measures.inherited=support.contestants.inherited"]
     # From a job that has its memory by the node, and is bound to the second CPU.
     outer = [
         "srun",
@@ -93,6 +94,7 @@ def test_the_users_options_replace_ours_and_nothing_is_inherited_from_a_job(clus
     wait_for(lambda: not cluster("squeue", "-h"))
     collected = trainpick("run", "study", cwd=tmp_path)
     assert "The saved model" in collected.stdout and "Submitted" not in collected.stderr
+    assert load_study(tmp_path / "study").runs["inherited"].tolist() == [0, 0, 0]
 
 
 def test_a_refusal_by_slurm_is_one_line(cluster, tmp_path):

@@ -92,3 +92,10 @@ def convolutional(inputs, outputs):
 
 def largest_weight(network, x, y):
     return max(weight.abs().max().item() for weight in network.parameters())
+
+
+def inherited(network, x, y):
+    """How many of the outer job's requests, in the test of Slurm, this job has in its variables."""
+    return ("SLURM_MEM_PER_NODE" in os.environ) + (
+        "map_cpu" in os.environ.get("SLURM_CPU_BIND", "")
+    )
