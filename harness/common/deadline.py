@@ -10,6 +10,11 @@ class Deadline(NamedTuple):
 
     moment: float = inf
 
+    @classmethod
+    def after(cls, seconds: float | None, start: float | None = None) -> "Deadline":
+        """So long after `start`, a reading of `time.time`, or after now. None is never."""
+        return cls((start or time()) + (seconds or inf))
+
     @property
     def left(self) -> float:
         """In seconds."""

@@ -33,3 +33,8 @@ def folds_of(
         folds = np.arange(len(rows)) % count
     held_out = (folds == fold for fold in np.unique(folds))
     return [Split(rows[~each], rows[each], rows[:0]) for each in held_out]
+
+
+def at_most(count: int, rows: np.ndarray, seed: int = 0) -> np.ndarray:
+    """A random sample of `rows`, in rising order."""
+    return np.sort(np.random.default_rng(seed).permutation(rows)[:count])

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from harness.data.folds import at_most
 from harness.model.metrics import Classes, Numbers
 
 Scored = Mapping[str, Numbers | Classes]  # by target
@@ -47,7 +48,7 @@ def _sample(scored: Numbers | Classes) -> dict[str, Any]:
     """Some rows for a chart of predicted against actual values."""
     if isinstance(scored, Classes):
         return {}
-    rows = np.sort(np.random.default_rng(0).permutation(len(scored.actual))[:_SAMPLE_ROWS])
+    rows = at_most(_SAMPLE_ROWS, np.arange(len(scored.actual)))
     columns = scored._asdict().items()
     return {"sample": {name: [float(f"{v:.9g}") for v in each[rows]] for name, each in columns}}
 

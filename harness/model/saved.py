@@ -115,7 +115,7 @@ def _require_free(folder: Path) -> None:
     for name in () if is_ours else (DESCRIPTION, WEIGHTS):
         if (folder / name).exists():
             raise InputError(f"{folder / name} is not trainpick's, and would be overwritten")
-    read_card(folder)
+    read_card(folder)  # which refuses a card.json that is not ours
 
 
 def load_model(

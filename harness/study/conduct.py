@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import chain
 from math import inf
 from pathlib import Path
-from time import monotonic, time
+from time import monotonic
 from typing import Any, Protocol
 
 from harness.common.deadline import Deadline
@@ -60,7 +60,7 @@ def conduct(plan: Plan, out: Path | None, progress: Progress, began: float | Non
 
     A budget counts from `began`, a reading of `time.time`.
     """
-    deadline = Deadline((began or time()) + (plan.settings.budget or inf))
+    deadline = Deadline.after(plan.settings.budget, began)
     cluster = plan.settings.cluster
     if isinstance(cluster, Slurm) and out is None:
         raise InputError("cluster=slurm needs a folder that the nodes can reach: give out=")

@@ -125,6 +125,10 @@ class Plan:
             candidates,
         )
 
+    def split(self, repeat: int) -> Split:
+        """A repeat's rows."""
+        return split_rows(self.table, self.settings.split, self.settings.seed, repeat)
+
     def fitted(self, repeat: int) -> tuple[Split, Encoder]:
         """A repeat's rows, and the preprocessing fitted on its training rows."""
         return _fitted(self.settings, self.table, repeat)

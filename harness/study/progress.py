@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, TextColumn
 from rich.progress import Progress as Bar
 
-from harness.common.deadline import Deadline
+from harness.common.deadline import NEVER, Deadline
 from harness.common.text import one_line
 from harness.common.units import format_quantity
 from harness.records.run import Run
@@ -82,7 +82,7 @@ class Progress:
             disable=not (shown and self._console.is_terminal),
         )
         self._task = self._bar.add_task("", status="")
-        self._stage = Stage("", (), Deadline(), 0)
+        self._stage = Stage("", (), NEVER, 0)
         self._said: set[str] = set()
         self._drawn = monotonic()
 

@@ -28,7 +28,7 @@ class Slow(contestants.Plain):
 
 @pytest.fixture(autouse=True)
 def _clock(monkeypatch):
-    for module in ("api", "common.deadline", "study.measure.tuning", "study.measure.one_run"):
+    for module in ("api", "common.deadline"):
         monkeypatch.setattr(f"harness.{module}.time", Clock.read)
     monkeypatch.setattr(progress, "monotonic", Clock.read)
 

@@ -5,8 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
 from importlib.metadata import version
-from math import inf
-from time import process_time, time
+from time import process_time
 from typing import Any
 
 import numpy as np
@@ -162,7 +161,7 @@ def _peak_memory(
     # An algorithm that ended by itself did so in an epoch that it never finished.
     epochs += training.stop_reason in (StopReason.CONVERGED, StopReason.STALLED)
     stop = trainer.recipe.stop.model_copy(update={"max_epochs": epochs, "max_seconds": None})
-    deadline = min(deadline, Deadline(time() + (trainer.recipe.stop.max_seconds or inf)))
+    deadline = min(deadline, Deadline.after(trainer.recipe.stop.max_seconds))
     referee = None if is_steady else trainer.referee(algorithm, Terms(deadline))
     again = partial(trainer.train, trainer.network(), algorithm, stop, referee=referee)
     with trainer.isolated():

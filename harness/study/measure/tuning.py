@@ -5,7 +5,6 @@ from functools import partial
 from itertools import product
 from math import inf
 from operator import itemgetter
-from time import time
 from typing import Any
 
 from harness.algorithms.catalog import Definitions, build, members_of, search_of
@@ -40,7 +39,7 @@ class Search:
         }
         self._trials_left = sum(map(len, self._choices.values()))
         # The whole search gets as long as one training.
-        self._own_deadline = Deadline(time() + (trainer.recipe.stop.max_seconds or inf))
+        self._own_deadline = Deadline.after(trainer.recipe.stop.max_seconds)
         self.work, self.is_hurried = 0.0, False
 
     def best(self) -> dict[str, dict[str, Any]]:

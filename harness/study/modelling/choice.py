@@ -13,7 +13,7 @@ import numpy as np
 
 from harness.common.deadline import Deadline
 from harness.common.errors import InputError
-from harness.data.folds import folds_of
+from harness.data.folds import at_most, folds_of
 from harness.data.split import Split
 from harness.settings.defaults import network_search
 from harness.settings.stop import Stop
@@ -101,9 +101,9 @@ def _folds(plan: Plan, search: dict[str, Any]) -> list[Split]:
     settings, rows = plan.settings, np.arange(plan.table.rows)
     seed = seed_of(settings, 0, Purpose.CHOICE)
     if settings.split.has_fixed_test_rows:
-        rows = np.setdiff1d(rows, plan.fitted(0)[0].test)
+        rows = np.setdiff1d(rows, plan.split(0).test)
     most = min(search["most_rows"], max(_LEAST_ROWS, _MOST_CELLS // sum(plan.widths)))
-    rows = np.sort(np.random.default_rng(seed).permutation(rows)[:most])
+    rows = at_most(most, rows, seed)
     folds = folds_of(plan.table, rows, settings.split, search["folds"], seed)
     return folds[-ceil(len(folds) * _ENOUGH_ROWS / len(rows)) :]
 

@@ -11,6 +11,7 @@ from torch import nn
 
 from harness.common.deadline import Deadline
 from harness.data.encode.encoder import Encoder
+from harness.data.folds import at_most
 from harness.data.split import Split
 from harness.model.card import Scored, card_of
 from harness.model.importance import rises_in_error
@@ -42,7 +43,7 @@ def examine(
     settings, table = workshop.plan.settings, workshop.plan.table
     before = np.cumsum([0, *(len(trial.held_out) for trial in trials)])
     trials = [
-        trial._replace(held_out=_at_most(trial.held_out, _MOST_ROWS))
+        trial._replace(held_out=at_most(_MOST_ROWS, trial.held_out))
         for trial, rows in zip(trials, before, strict=False)
         if rows < ENOUGH_ROWS
     ]
@@ -93,7 +94,3 @@ def _baselines(
         else:
             baselines[kind] = by_target(encoder, targets, np.vstack(values), is_balanced)
     return baselines, len(kinds) < len(seconds)
-
-
-def _at_most(rows: np.ndarray, count: int) -> np.ndarray:
-    return np.sort(np.random.default_rng(0).permutation(rows)[:count])

@@ -74,7 +74,7 @@ def _ensembles(
         whole = training.ensemble(rows, deadline, needs_trials=True)
         return whole, whole
     # Folds would show neither a forecast's error nor that on the user's own test rows.
-    test, is_given = plan.fitted(0)[0].test, split.method == "given"
+    test, is_given = plan.split(0).test, split.method == "given"
     others = np.setdiff1d(rows, test)
     tested = training.ensemble(others, deadline.part(1 if is_given else 0.5), needs_trials=False)
     tested = tested._replace(trials=[Trial(tested.network(), others, test)])
