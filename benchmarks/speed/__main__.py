@@ -1,6 +1,7 @@
 """trainpick beside its peers, on one thread. Needs the `peers` extra and an idle machine.
 
 python benchmarks/speed [peers] [shapes] [wide] [kernels] [study] [--seeds 5] [--only TEXT]
+python benchmarks/speed gpu gpu_peers
 """
 
 import os
@@ -24,10 +25,16 @@ def milliseconds(seconds: float) -> str:
 
 
 def peers(options: Namespace) -> None:
-    from trainings import MAIN, play
+    from trainings import MAIN
+
+    _play_all(MAIN, options)
+
+
+def _play_all(matches: list, options: Namespace) -> None:
+    from trainings import play
 
     head("problem", "algorithm", "peer", "peer, ms", "ours, ms", "ratio")
-    for match in filter(lambda match: options.only in str(match), MAIN):
+    for match in filter(lambda match: options.only in str(match), matches):
         *times, ratio = play(match, options.seeds)
         row(*match[:3], *map(milliseconds, times), f"{ratio:.1f}")
 
@@ -78,6 +85,21 @@ def study(_: Namespace) -> None:
         row(name, f"{seconds:.1f}", f"{seconds / ours:.1f}", f"{epr:.4f}")
 
 
+def gpu(options: Namespace) -> None:
+    from gpu import ALGORITHMS, SHAPES, epoch_seconds
+
+    head("problem", "algorithm", "CPU, ms", "GPU eager, ms", "GPU, ms")
+    for shape, names in SHAPES.items():
+        for name in filter(lambda name: options.only in f"{shape} {name}", names or ALGORITHMS):
+            row(shape, name, *(f"{1e3 * each:,.2f}" for each in epoch_seconds(shape, name)))
+
+
+def gpu_peers(options: Namespace) -> None:
+    from gpu import MATCHES
+
+    _play_all(MATCHES, options)
+
+
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=", ".join(PARTS))
@@ -86,7 +108,9 @@ def main() -> None:
     options = parser.parse_args()
     # One core and one thread for every library, set before any of them loads.
     os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
-    if hasattr(os, "sched_setaffinity"):
+    os.environ.update(XLA_PYTHON_CLIENT_PREALLOCATE="false", JAX_DEFAULT_MATMUL_PRECISION="highest")
+    # A GPU's drivers and compilers have threads of their own.
+    if hasattr(os, "sched_setaffinity") and set(options.parts) <= set(PARTS):
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     for part in options.parts or PARTS:
         globals()[part](options)

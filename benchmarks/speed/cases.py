@@ -53,7 +53,9 @@ def perceptron(widths: tuple[int, ...], activation: str) -> nn.Sequential:
 class Case:
     """A shape's data and starting weights for one seed."""
 
-    def __init__(self, shape: Shape, seed: int, dtype: torch.dtype = torch.float32) -> None:
+    def __init__(
+        self, shape: Shape, seed: int, dtype: torch.dtype = torch.float32, device: str = "cpu"
+    ) -> None:
         torch.manual_seed(seed)
         inputs, outputs = shape.widths[0], shape.widths[-1]
         self.shape, self.x = shape, torch.randn(shape.rows, inputs, dtype=dtype)
@@ -64,7 +66,10 @@ class Case:
         self.criterion = functional.mse_loss if shape.loss == "mse" else functional.cross_entropy
         is_gated = "gates" in shape.module
         start = Gated(*shape.widths) if is_gated else perceptron(shape.widths, shape.activation)
-        self._start = (Skipping(start, inputs, outputs) if shape.module else start).to(dtype)
+        self._start = (Skipping(start, inputs, outputs) if shape.module else start).to(
+            device, dtype
+        )
+        self.x, self.y = self.x.to(device), self.y.to(device)
 
     def model(self) -> nn.Module:
         return deepcopy(self._start)

@@ -27,8 +27,15 @@ _SOLVERS = {
 }
 
 
+def _array(tensor: torch.Tensor) -> Any:
+    """On the tensor's own device."""
+    return (
+        jnp.from_dlpack(tensor.detach()) if tensor.is_cuda else jnp.asarray(tensor.detach().numpy())
+    )
+
+
 def weights_of(model: nn.Module) -> list[Any]:
-    return [jnp.asarray(weight.detach().numpy()) for weight in model.parameters()]
+    return [_array(weight) for weight in model.parameters()]
 
 
 def residuals(weights: list[Any], x: Any, y: Any) -> Any:
@@ -128,16 +135,16 @@ def _store(model: nn.Module, weights: list[Any]) -> None:
 
 def by_optimistix(name: str, model: nn.Module, case: Case, steps: int) -> None:
     """The whole training is one compiled loop."""
-    rows = jnp.asarray(case.x.numpy()), jnp.asarray(case.y.numpy())
+    rows = _array(case.x), _array(case.y)
     _store(model, _solved(name, weights_of(model), rows, jnp.asarray(steps)))
 
 
 def by_optax_lbfgs(model: nn.Module, case: Case, steps: int) -> None:
     """The whole training is one compiled loop."""
-    _store(model, _by_lbfgs(weights_of(model), case.x.numpy(), case.y.numpy(), steps))
+    _store(model, _by_lbfgs(weights_of(model), _array(case.x), _array(case.y), steps))
 
 
 def by_batches(name: str, rate: float, model: nn.Module, case: Case, count: int) -> None:
     """Each epoch is one compiled call, and leaves out the rows of a last, short batch."""
-    rows = jnp.asarray(case.x.numpy()), jnp.asarray(case.y.numpy())
+    rows = _array(case.x), _array(case.y)
     _store(model, next(islice(epochs(name, model, rate, *rows), count - 1, None)))

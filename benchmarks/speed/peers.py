@@ -61,7 +61,7 @@ def batch_epochs(
 ) -> Iterator[None]:
     while True:
         # Index tensors, because a DataLoader would cost more than the step.
-        for rows in torch.randperm(len(x)).split(BATCH):
+        for rows in torch.randperm(len(x), device=x.device).split(BATCH):
             optimizer.zero_grad()
             criterion(model(x[rows]), y[rows]).backward()
             optimizer.step()

@@ -21,6 +21,7 @@ class Match(NamedTuple):
     algorithm: str
     peer: str
     epochs: int
+    device: str = "cpu"
 
 
 # No shape here was looked at while the engine was tuned.
@@ -81,8 +82,8 @@ def play(match: Match, seeds: int) -> tuple[float, float, float]:
     """Medians over the seeds: the peer's seconds, ours, and their ratio."""
     dtype = torch.float64 if match.peer.startswith("SciPy") else torch.float32
     # Both sides are warm: JAX has compiled for this shape, and trainpick has recorded it.
-    _times(match._replace(epochs=min(3, match.epochs)), Case(match.shape, 0, dtype))
-    times = [_times(match, Case(match.shape, seed, dtype)) for seed in range(seeds)]
+    _times(match._replace(epochs=min(3, match.epochs)), Case(match.shape, 0, dtype, match.device))
+    times = [_times(match, Case(match.shape, seed, dtype, match.device)) for seed in range(seeds)]
     theirs, ours = zip(*times, strict=True)
     return median(theirs), median(ours), median(peer / own for peer, own in times)
 
@@ -90,6 +91,8 @@ def play(match: Match, seeds: int) -> tuple[float, float, float]:
 def _times(match: Match, case: Case) -> tuple[float, float]:
     model, started = case.model(), perf_counter()
     PEERS[match.algorithm, match.peer](model, case, match.epochs)
+    if case.x.is_cuda:
+        torch.cuda.synchronize()
     theirs = perf_counter() - started
     stop = Stop(max_epochs=_PATIENCE * match.epochs, loss_goal=case.loss_of(model))
     if match.algorithm in RATES:

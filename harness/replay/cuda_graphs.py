@@ -1,70 +1,137 @@
-"""A function as a CUDA graph, so that all its kernels are launched by one call."""
+"""A function as CUDA graphs, so that all its kernels are launched by a few calls."""
 
-from collections.abc import Callable, Sequence
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cache, partial
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from harness.replay.hazards import UNDECLARED_WRITES, tensors_in
+from harness.replay.hazards import UNDECLARED_WRITES, NotReplayableError, tensors_in
+from harness.replay.loops import Slices, in_turn, looping_by
 from harness.replay.overhead import overhead
-from harness.replay.recording import RecordedLoop, Recording, record, storage_key
+from harness.replay.recording import Recording, record, storage_key
 from harness.replay.signature import Signature
 
-# A graph holds every turn of a loop, and the driver needs memory for each of its kernels.
-_MOST_CALLS = 50_000
+# A longer loop is captured once and launched for each turn, at the price of copying its slices.
+_MOST_UNROLLED = 4
 
 
 class CudaGraphs:
     """The graphs of one training. They never run at once, so they share their work space."""
 
     def __init__(self, device: torch.device) -> None:
-        self._device = device
-        self._stream, self._pool = torch.cuda.Stream(device), torch.cuda.graph_pool_handle()
+        self._device, self._pool = device, torch.cuda.graph_pool_handle()
+        # A pool ends with its last graph, and cannot be used again then.
+        self._first: _Graphs | None = None
 
     def prepare(
         self, function: Callable[..., Tensor | None], arguments: Sequence[Any], signature: Signature
     ) -> Callable[[], Any]:
         """Recording first refuses all that a capture would silently bake in."""
-        with overhead(), torch.cuda.device(self._device):
-            with torch.random.fork_rng([self._device]), signature.unchanged():
-                recording = record(function, arguments)
-            calls = sum(
-                s.turns * len(s.calls) if isinstance(s, RecordedLoop) else 1
-                for s in recording.steps
-            )
-            if calls > _MOST_CALLS:
-                return lambda: _numbers(function(*arguments))
-            self._warm_up(lambda: function(*arguments), _changed_by(recording))
-            graph = torch.cuda.CUDAGraph()
-            with torch.cuda.graph(graph, self._pool, self._stream):
-                result = function(*arguments)
+        call = partial(function, *arguments)
+        with overhead(), _aside(self._device):
+            with signature.unchanged():
+                changed = _changed_by(record(function, arguments))
+            _warm_up(call, changed)
+            graphs = _Graphs(call, self._pool)
+        self._first = self._first or graphs
+        return graphs.replay
 
-        def replay() -> Any:
-            graph.replay()
-            return _numbers(result)
 
-        return replay
+class _Graphs:
+    """One graph for the body of each long loop, and one for each stretch between them."""
 
-    def _warm_up(self, call: Callable[[], object], changed: list[Tensor]) -> None:
-        """Libraries must set themselves up on the stream before a capture; no trace is left."""
-        saved = [tensor.clone() for tensor in changed]
-        self._stream.wait_stream(torch.cuda.current_stream())
-        with torch.random.fork_rng([self._device]), torch.cuda.stream(self._stream):
-            call()
-        torch.cuda.current_stream().wait_stream(self._stream)
-        for tensor, values in zip(changed, saved, strict=True):
-            tensor.copy_(values)
+    def __init__(self, call: Callable[[], Tensor | None], pool: Any) -> None:
+        self._pool = pool
+        self._parts: list[tuple[torch.cuda.CUDAGraph, int]] = []
+        try:
+            with looping_by(self._loop):
+                self._begin(turns=1)
+                self._result = call()
+                self._end()
+        except BaseException as error:
+            self._abandon()
+            if isinstance(error, RuntimeError):
+                raise NotReplayableError("CUDA cannot capture it as a graph") from error
+            raise
+
+    def replay(self) -> Any:
+        for graph, turns in self._parts:
+            for _ in range(turns):
+                graph.replay()
+        return None if self._result is None else self._result.tolist()
+
+    def _loop(self, stacks: Sequence[Tensor]) -> Slices:
+        if len(stacks[0]) <= _MOST_UNROLLED:
+            yield from in_turn(stacks)
+            return
+        turn = stacks[0].new_zeros(1, dtype=torch.int64)
+        self._end()
+        self._begin(turns=len(stacks[0]))
+        yield [stack.index_select(0, turn)[0] for stack in stacks]
+        turn += 1
+        self._end()
+        self._begin(turns=1)
+
+    def _begin(self, turns: int) -> None:
+        self._parts.append((torch.cuda.CUDAGraph(), turns))
+        self._parts[-1][0].capture_begin(self._pool, capture_error_mode="thread_local")
+
+    def _end(self) -> None:
+        with warnings.catch_warnings(action="ignore"):  # that a stretch is empty
+            self._parts[-1][0].capture_end()
+
+    def _abandon(self) -> None:
+        """After a failure, torch's allocator and generator would take the capture to go on."""
+        try:
+            self._end()
+        except RuntimeError:
+            with suppress(RuntimeError):
+                torch._C._cuda_endAllocateToPool(torch.cuda.current_device(), self._pool)
+            self._pool = None
+            self._begin(turns=1)
+            self._end()
+
+
+@contextmanager
+def _aside(device: torch.device) -> Iterator[None]:
+    """On the stream for captures, and without using up the caller's random numbers."""
+    stream, callers = _stream_on(device), torch.cuda.current_stream(device)
+    stream.wait_stream(callers)
+    try:
+        with torch.cuda.device(device), torch.cuda.stream(stream), torch.random.fork_rng([device]):
+            yield
+    finally:
+        callers.wait_stream(stream)
+
+
+@cache
+def _stream_on(device: torch.device) -> torch.cuda.Stream:
+    """Always the same, since cuBLAS keeps megabytes for each stream that it has met."""
+    return torch.cuda.Stream(device)
 
 
 def _changed_by(recording: Recording) -> list[Tensor]:
     """The outside tensors that a function writes to."""
     written = []
     for call in recording.calls():
+        used = tensors_in([call.arguments, list(call.keywords.values()), call.results])
+        if not all(tensor.is_cuda for tensor in used):
+            raise NotReplayableError("it uses a tensor that is not on the GPU")
         undeclared = [call.arguments[place] for place in UNDECLARED_WRITES.get(call.operation, ())]
         written += [*call.written, *tensors_in(undeclared)]
+    if recording.literals:
+        raise NotReplayableError("it sends Python's numbers to the GPU as it runs")
     return [tensor for tensor in written if storage_key(tensor) not in recording.created]
 
 
-def _numbers(result: Tensor | None) -> Any:
-    return None if result is None else result.tolist()
+def _warm_up(call: Callable[[], object], changed: list[Tensor]) -> None:
+    """Libraries must set themselves up on the stream before a capture; no trace is left."""
+    saved = [tensor.clone() for tensor in changed]
+    with looping_by(lambda stacks: in_turn([stack[:1] for stack in stacks])):
+        call()
+    for tensor, values in zip(changed, saved, strict=True):
+        tensor.copy_(values)

@@ -69,16 +69,14 @@ def record(
 ) -> Recording:
     """Raises NotReplayableError where a tape might do something else than the function."""
     recorder, reads = _Recorder(decompose), HiddenReads()
-    loops.this_thread.record_loop = recorder.loop
     try:
-        with reads, recorder:
+        with loops.looping_by(recorder.loop), reads, recorder:
             recorder.recording.result = function(*arguments)
         recorder.check_random_state()
     except Exception as error:
         # A fault of the function's own comes again, as it should, when it runs eagerly.
         raise NotReplayableError(str(error)) from None
     finally:
-        loops.this_thread.record_loop = None
         recorder.undo_draws()
     if refusal := recorder.refusal or reads.refusal:  # the function may have caught it
         raise refusal

@@ -75,9 +75,6 @@ class Plan:
         check_size(settings.model, *widths)
         # One algorithm that needs autograd puts all on it, and eager, so that their times compare.
         autograd = any(algorithm.needs_autograd() for algorithm in algorithms.values())
-        is_eager = settings.engine == "eager" or (
-            settings.engine == "auto" and settings.device != "cpu"
-        )
         recipe = Recipe(
             model=settings.model,
             loss=settings.loss.model_copy(update={"heads": list(encoder.heads) or None}),
@@ -87,7 +84,7 @@ class Plan:
             tuning=settings.tuning,
             measures=settings.measures,
             objective="autograd" if autograd else settings.objective,
-            engine="eager" if autograd or is_eager else "replay",
+            engine="eager" if autograd or settings.engine == "eager" else "replay",
             dtype=settings.dtype,
             tf32=settings.tf32,
             threads=settings.threads,

@@ -119,7 +119,7 @@ def _why_eager(engine: Engine, algorithm: Algorithm, stop: Stop, x: Tensor) -> s
         return "that was asked for"
     if algorithm.needs_autograd():
         return "the optimizer's step is its own"
-    if x.device.type not in ("cpu", "cuda") or (engine == "auto" and not x.is_cpu):
+    if x.device.type not in ("cpu", "cuda"):
         return f"replay is off on {x.device.type}"
     is_short = stop.max_epochs is not None and stop.max_epochs * len(x) <= _SHORT_ROWS
     return "it is too short to repay recording" if engine == "auto" and is_short else None

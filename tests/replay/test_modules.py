@@ -82,12 +82,12 @@ BLOCKS = [
 ]
 
 
-def both_ways(model, algorithm, rows=70, epochs=3, reset=lambda: None, **settings):
+def both_ways(model, algorithm, rows=70, epochs=3, reset=lambda: None, device="cpu", **settings):
     """Assert that the engines agree, and return why the replayed one stayed eager, if it did."""
-    x, y = regression(rows, WIDTH)
+    x, y = (each.to(device) for each in regression(rows, WIDTH))
     results = []
     for engine in ("eager", "replay"):
-        own = deepcopy(model).double()
+        own = deepcopy(model).to(device, torch.float64)
         reset()
         torch.manual_seed(1)
         chosen = algorithm(own) if callable(algorithm) else algorithm
@@ -96,7 +96,7 @@ def both_ways(model, algorithm, rows=70, epochs=3, reset=lambda: None, **setting
             own, x, y, chosen, stop=stop, selection=selection, engine=engine, **settings
         )
         losses = torch.tensor([epoch[2:] for epoch in training.history])
-        results.append((losses, own.state_dict(), torch.rand(1)))
+        results.append((losses, own.state_dict(), torch.rand(1, device=device)))
     assert_close(*results, rtol=1e-6, atol=1e-7)
     return training.eager_reason
 
@@ -104,20 +104,22 @@ def both_ways(model, algorithm, rows=70, epochs=3, reset=lambda: None, **setting
 @pytest.mark.parametrize("algorithm", ["sgd", "lbfgs", pytest.param("lm", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("seed", range(len(BLOCKS)))
 @pytest.mark.slow
-def test_generated_modules_train_alike(seed, algorithm):
+def test_generated_modules_train_alike(seed, algorithm, device):
     torch.manual_seed(seed)
     blocks = [BLOCKS[seed], *random.Random(seed).choices(BLOCKS, k=2)]
     model = nn.Sequential(
         nn.Linear(WIDTH, WIDTH), *(build() for build in blocks), nn.Linear(WIDTH, 1)
     )
-    assert both_ways(model, algorithm, epochs=2) is None
+    reason = both_ways(model, algorithm, rows=200, epochs=2, device=device)
+    # A list as an index is a copy to the GPU, which no graph can hold.
+    assert reason is None or (device == "cuda" and BLOCKS[-1] in blocks)
 
 
 @pytest.mark.parametrize("algorithm", ["adam", "cg", "lm"])
-def test_many_chunks_train_alike(algorithm, monkeypatch):
+def test_many_chunks_train_alike(algorithm, device, monkeypatch):
     monkeypatch.setattr("harness.objective.autograd.network._CHUNK_ELEMENTS", 1)
     model = nn.Sequential(Gate(), nn.GELU(), nn.Linear(WIDTH, 1))
-    assert both_ways(model, algorithm, rows=210) is None
+    assert both_ways(model, algorithm, rows=430, device=device) is None
 
 
 SETTINGS = {"calls": 0}
@@ -247,6 +249,7 @@ TREACHEROUS = {
     "cache": (lambda: Applying(lambda x: x + fixed_noise(len(x))), "fixed_noise"),
     "new data": (lambda: Constraining(WIDTH, WIDTH), "__set__"),
 }
+ONLY_ON_THE_CPU = {"numpy", "list of tensors", "old constructor", "cache", "forking"}
 
 
 @pytest.mark.parametrize("kind", TREACHEROUS)
@@ -255,6 +258,13 @@ def test_what_a_tape_would_miss_stays_eager(kind):
     build, cause = TREACHEROUS[kind]
     model = nn.Sequential(nn.Linear(WIDTH, WIDTH), build(), nn.Linear(WIDTH, 1))
     assert cause in both_ways(model, "sgd", reset=reset)
+
+
+@pytest.mark.cuda
+@pytest.mark.parametrize("kind", sorted(TREACHEROUS.keys() - ONLY_ON_THE_CPU))
+def test_what_a_cuda_graph_would_miss_stays_eager(kind):
+    model = nn.Sequential(nn.Linear(WIDTH, WIDTH), TREACHEROUS[kind][0](), nn.Linear(WIDTH, 1))
+    assert both_ways(model, "sgd", reset=reset, device="cuda")
 
 
 @pytest.mark.parametrize("loss", ["huber_loss", "binary_cross_entropy", "mse_loss"])

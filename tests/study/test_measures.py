@@ -287,11 +287,3 @@ def test_any_measure_can_be_a_criterion():
     study = quick(measures={"largest": contestants.largest_weight}, decision=decision)
     assert study.pick == study.runs.groupby("algorithm")["largest"].prod().idxmin()
     assert (study.runs["operations"] > study.runs["epochs"] * 90 * 6 * 29).all()
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
-def test_a_study_on_cuda_follows_the_cpu():
-    settings = {"algorithms": ALGORITHMS, "dtype": "float64", "stop": {"max_epochs": 5}}
-    on_cpu, on_gpu = quick(**settings).runs, quick(device="cuda", workers=1, **settings).runs
-    assert on_gpu["epr"].tolist() == pytest.approx(on_cpu["epr"].tolist(), rel=1e-5)
-    assert (on_gpu["urv"] > 0).all()

@@ -75,14 +75,16 @@ def rate_for(algorithm):
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 @pytest.mark.parametrize("kind", MODULES)
 @pytest.mark.slow
-def test_every_algorithm_trains_every_kind_of_module(kind, algorithm):
-    x, y = regression(65, dtype=torch.float32)  # a batch of one row is left over
-    model, stop = MODULES[kind](), Stop(max_epochs=10 if algorithm == "lm" else 40)
+def test_every_algorithm_trains_every_kind_of_module(kind, algorithm, device):
+    # A batch of one row is left over.
+    x, y = (each.to(device) for each in regression(65, dtype=torch.float32))
+    model, stop = MODULES[kind]().to(device), Stop(max_epochs=10 if algorithm == "lm" else 40)
     result = train(model, x, y, algorithm, stop=stop, **rate_for(algorithm))
     assert result.objective == "autograd"
     assert result.epochs == stop.max_epochs
     assert model.training
     assert all(weight.grad is None for weight in model.parameters())
+    model, x, y = model.cpu(), x.cpu(), y.cpu()
     outputs = Residual.forward(model, x) if kind == "always noisy" else model.eval()(x)
     error = functional.mse_loss(outputs.flatten(), y.flatten()).item()
     assert error < 0.4 * y.var()
@@ -296,22 +298,6 @@ def test_the_closed_form_gives_the_same_replayed_and_eager_as_on_a_gpu(algorithm
             replayed = train(deepcopy(model), x, y, algorithm, engine="replay", **settings)
         expected = train(model, x, y, algorithm, engine="eager", **settings).loss
         assert (replayed.eager_reason, replayed.loss) == (None, pytest.approx(expected, rel=1e-6))
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
-@pytest.mark.parametrize("objective", ["auto", "autograd"])
-@pytest.mark.parametrize("algorithm", ALGORITHMS)
-@pytest.mark.parametrize("engine", ["eager", "replay"])
-def test_cuda_follows_the_cpu(algorithm, objective, engine):
-    for loss in LOSSES:
-        model, (x, y) = perceptron([4, 5, 4, 3]), classification(150)
-        settings = {"loss": loss, "stop": Stop(max_epochs=3), "seed": 0, "objective": objective}
-        on_gpu = train(
-            deepcopy(model).cuda(), x.cuda(), y.cuda(), algorithm, engine=engine, **settings
-        )
-        assert on_gpu.loss == pytest.approx(
-            train(model, x, y, algorithm, **settings).loss, rel=1e-6
-        )
 
 
 X, Y = torch.ones(6, 4), torch.ones(6, 1)

@@ -46,7 +46,8 @@ class Perceptron(Network):
         self.operations_per_row = 2 * size
         self._room = max(room_on(self.parameters.device), _EAGER_ROOM if is_eager else 1)
         # A gradient needs twice the room of a prediction, which may take all the rows at once.
-        self._most_rows = rows if is_eager else max(_FEW_ROWS, -(-rows // 32) * 16)
+        is_halved = self.parameters.is_cpu and not is_eager
+        self._most_rows = max(_FEW_ROWS, -(-rows // 32) * 16) if is_halved else rows
         for own, flat in self._twins():
             flat.copy_(own)
 

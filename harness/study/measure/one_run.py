@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
 from importlib.metadata import version
+from itertools import product
 from time import process_time
 from typing import Any
 
@@ -146,9 +147,10 @@ def _measure(
 def _warm_up(trainer: Trainer, algorithm: Algorithm) -> None:
     """Pay for first calls, such as loading kernels, outside the clock."""
     every = max(1, len(trainer.training[0]) // _WARM_UP_ROWS)
-    for stage in _stages(algorithm):
+    stop = Stop(max_epochs=_STEADY_EPOCHS)
+    for stage, is_eager in product(_stages(algorithm), {False, trainer.device.type == "cuda"}):
         with trainer.isolated():
-            trainer.train(trainer.network(), stage, Stop(max_epochs=_STEADY_EPOCHS), every)
+            trainer.train(trainer.network(), stage, stop, every, is_eager=is_eager)
 
 
 def _peak_memory(
@@ -163,7 +165,9 @@ def _peak_memory(
     stop = trainer.recipe.stop.model_copy(update={"max_epochs": epochs, "max_seconds": None})
     deadline = min(deadline, Deadline.after(trainer.recipe.stop.max_seconds))
     referee = None if is_steady else trainer.referee(algorithm, Terms(deadline))
-    again = partial(trainer.train, trainer.network(), algorithm, stop, referee=referee)
+    # A CUDA graph holds the same tensors as the eager code, but the allocator does not count them.
+    how: dict[str, Any] = {"referee": referee, "is_eager": trainer.device.type == "cuda"}
+    again = partial(trainer.train, trainer.network(), algorithm, stop, **how)
     with trainer.isolated():
         return peak_bytes(again, trainer.device, count_arrays=not ours)
 

@@ -45,6 +45,7 @@ class Trainer:
         stop: Stop,
         every: int = 1,
         referee: Referee | None = None,
+        is_eager: bool = False,
     ) -> Training:
         """Train on every `every`-th row."""
         x, y = (part[::every] for part in self.training)
@@ -61,7 +62,7 @@ class Trainer:
             selection=(selection_x, selection_y),
             seed=self._seed,
             objective=recipe.objective,
-            engine=recipe.engine,
+            engine="eager" if is_eager else recipe.engine,
             tf32=recipe.tf32,
             interrupt=None if referee is None or referee.is_idle else referee.interrupts,
         )
