@@ -59,7 +59,7 @@ def storing() -> None:
 
     def reused(job, device):
         outcomes[:] = outcomes or [real(job, device)]
-        run = replace(outcomes[0].run, algorithm=job.algorithm, repeat=job.problem.repeat)
+        run = replace(outcomes[0].run, algorithm=job.algorithm, repeat=job.data.repeat)
         return outcomes[0]._replace(run=run)
 
     names = {f"a{number}": "gd" for number in range(10)}

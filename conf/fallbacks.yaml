@@ -1,4 +1,7 @@
 # What the settings of these names come to when they are null or not given.
+algorithms:
+  data: [gd, cg, bfgs, lbfgs, lm, sgd, adam]
+  problem: [gd, cg, bfgs, lbfgs, ssbroyden, lm, sgd, adam] # lm only if it has residuals
 model:
   activation: tanh
   ramps: 0

@@ -1,5 +1,6 @@
 defaults:
   - _self_
+  - problem: null # poisson or burgers, or your own by problem._target_; takes the place of any data
   - data: auto
   - split: auto
   - model: mlp
@@ -14,8 +15,9 @@ table: null # the TABLE argument; takes the place of the dataset
 target: [] # the --target arguments; the last column if empty
 dataset: breast_cancer # a built-in problem
 task: null # regression or classification; inferred if null
+sample_weight: null # the column that gives each row's weight
 
-algorithms: [gd, cg, bfgs, lbfgs, lm, sgd, adam]
+algorithms: null # a list such as [lm,lbfgs,adam]; null for the usual ones, in fallbacks.yaml
 algorithm: {} # settings by name, such as algorithm.adam.batch_size=64
 tuning: # the most that one candidate of a search may train
   max_epochs: 200
@@ -25,6 +27,7 @@ epr:
   kind: standard # or balanced for classes, or tolerance for regression
   tolerance: null # in the target's units, or a share of its value such as 5%
 measures: {} # name: function(network, test inputs, test targets), giving further criteria
+callback: null # a function that is called after each epoch of every timed run
 
 final: average # the saved model is an average of networks; or single
 folds: 10 # of the rows, for training that model and for its card

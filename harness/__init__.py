@@ -9,10 +9,12 @@ if TYPE_CHECKING:
     from harness.common.errors import InputError
     from harness.estimators import TrainpickClassifier, TrainpickRegressor
     from harness.model.saved import Model, load_model
+    from harness.problems.problem import Problem
     from harness.settings.loss import Loss, Regularization
     from harness.settings.stop import Stop
     from harness.study.stored import Study, load_study
     from harness.training.loop import Training
+    from harness.training.minimize import minimize
     from harness.training.train import train
 
 __all__ = [
@@ -20,6 +22,7 @@ __all__ = [
     "InputError",
     "Loss",
     "Model",
+    "Problem",
     "Regularization",
     "Stop",
     "Study",
@@ -29,6 +32,7 @@ __all__ = [
     "compare",
     "load_model",
     "load_study",
+    "minimize",
     "train",
 ]
 
@@ -38,6 +42,7 @@ _HOMES = {
     "InputError": "harness.common.errors",
     "Loss": "harness.settings.loss",
     "Model": "harness.model.saved",
+    "Problem": "harness.problems.problem",
     "Regularization": "harness.settings.loss",
     "Stop": "harness.settings.stop",
     "Study": "harness.study.stored",
@@ -47,6 +52,7 @@ _HOMES = {
     "compare": "harness.api",
     "load_model": "harness.model.saved",
     "load_study": "harness.study.stored",
+    "minimize": "harness.training.minimize",
     "train": "harness.training.train",
 }
 

@@ -12,12 +12,13 @@ from harness.algorithms.base import Algorithm
 from harness.common.errors import InputError
 from harness.common.schema import Schema
 from harness.common.user_code import working_folder_importable
+from harness.problems.problem import Problem
 from harness.settings.decision import preset
-from harness.settings.defaults import merged, nested
+from harness.settings.defaults import merged, nested, option
 from harness.settings.loss import Regularization
 from harness.settings.study import Settings
 from harness.study.conduct import conduct
-from harness.study.plan import Plan
+from harness.study.plans.planning import plan_of
 from harness.study.progress import Progress
 from harness.study.stored import Study
 
@@ -36,6 +37,7 @@ def compare(
     table: Any = None,
     target: Any = None,
     *,
+    problem: Problem | str | Callable[..., Problem] | Mapping[str, Any] | None = None,
     model: Callable[..., nn.Module] | Mapping[str, Any] | None = None,
     algorithms: Sequence[str] | Mapping[str, Any] | None = None,
     out: str | PathLike[str] | None = None,
@@ -45,11 +47,13 @@ def compare(
     """Train with each algorithm repeatedly, measure them, and pick one.
 
     `table` is a DataFrame, an array or a path, and `target` names its target columns, or is the
-    array of targets. `model(inputs, outputs)` builds your own module. `algorithms` lists names, or
-    maps names of your choice to an algorithm, its class, or its settings. Other keywords are the
-    settings of conf/trainpick.yaml, with dictionaries for groups, or `hidden`, `activation`,
-    `weights`, `limits` and `standardize`; `decision` also takes a preset, such as "paper".
-    Only with `out` is anything written.
+    array of targets. `model(inputs, outputs)` builds your own module; with one, torch's tensors
+    and a `Dataset` are taken as they are. A `problem` takes the place of all three.
+
+    `algorithms` lists names, or maps names of your choice to an algorithm, its class, or its
+    settings. Other keywords are the settings of conf/trainpick.yaml, with dictionaries for groups,
+    or `hidden`, `activation`, `weights`, `limits` and `standardize`; `decision` also takes a
+    preset, such as "paper". Only with `out` is anything written.
     """
     began = time()
     given: dict[str, Any] = {}
@@ -61,6 +65,8 @@ def compare(
         raise InputError("give a table or a dataset, not both")
     if isinstance(table, str | PathLike):
         given["table"], table = fspath(table), None
+    if problem is not None:
+        given["problem"] = _problem(problem)
     if isinstance(model, nn.Module):
         raise InputError("model must be a function that builds the module anew for each repeat")
     if model is not None:
@@ -74,7 +80,7 @@ def compare(
     for key, value in settings.items():
         given = merged(given, _as_setting(_SHORTHANDS.get(key, key), value))
     with working_folder_importable():
-        plan = Plan.of(Settings.of(given), table)
+        plan = plan_of(Settings.of(given), table)
         return conduct(plan, None if out is None else Path(out), Progress(progress), began)
 
 
@@ -87,6 +93,12 @@ def _names_columns(target: Any, table: Any) -> bool:
     return target is None or isinstance(target, str | int)
 
 
+def _problem(given: Any) -> Mapping[str, Any]:
+    if isinstance(given, str) and not {".", ":"} & set(given):
+        return option("problem", given)
+    return given if isinstance(given, Mapping) else {"_target_": given}
+
+
 def _definition(algorithm: Any) -> Mapping[str, Any]:
     if isinstance(algorithm, Algorithm):
         chosen = {name: getattr(algorithm, name) for name in algorithm.model_fields_set}
@@ -97,6 +109,8 @@ def _definition(algorithm: Any) -> Mapping[str, Any]:
 def _as_setting(key: str, value: Any) -> dict[str, Any]:
     if key == "regularization":
         value = Regularization.checked(value, key).model_dump(exclude_unset=True)
+    if key == "loss" and callable(value):
+        value = {"function": value}
     if isinstance(value, Schema):
         value = value.model_dump()  # whole, so that what a `Stop` leaves out is off
     if key in _NAMED and isinstance(value, str):

@@ -53,8 +53,8 @@ def test_the_seed_alone_decides_whatever_the_workers_and_the_order():
 @pytest.mark.slow
 def test_large_rows_reach_the_workers_through_shared_files(monkeypatch, tmp_path):
     expected = quick(weights={"epr": 1})
-    monkeypatch.setattr("harness.study.plan._LARGE_BYTES", 0)
-    monkeypatch.setattr("harness.study.plan._CHUNK_BYTES", 1000)
+    monkeypatch.setattr("harness.study.plans.base._LARGE_BYTES", 0)
+    monkeypatch.setattr("harness.study.plans.table._CHUNK_BYTES", 1000)
     found = quick(workers=2, out=tmp_path, weights={"epr": 1})
     assert repeatable(found.runs) == repeatable(expected.runs) and found.card == expected.card
     assert not list(tmp_path.glob(".*scratch*"))

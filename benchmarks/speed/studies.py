@@ -25,7 +25,8 @@ from harness import Algorithm, compare
 from harness.algorithms.catalog import search_of
 from harness.settings.study import Settings
 from harness.study.measure.trainer import starting_network
-from harness.study.plan import Plan
+from harness.study.plans.base import Plan
+from harness.study.plans.planning import plan_of
 
 STUDY = {"dataset": "friedman"}
 
@@ -104,7 +105,7 @@ def script(fit: Callable[..., float], plan: Plan) -> float:
     """The best median EPR."""
     settings = plan.settings
     errors: dict[str, list[float]] = {name: [] for name in settings.algorithms}
-    for problem in map(plan.problem, range(settings.repeats)):
+    for problem in map(plan.repeat, range(settings.repeats)):
         start = starting_network(plan.recipe, problem.seed, *plan.widths)
         parts = [problem.training, problem.selection, problem.test]
         for name in errors:
@@ -119,7 +120,7 @@ def script(fit: Callable[..., float], plan: Plan) -> float:
 
 
 def contenders() -> Iterator[tuple[str, float, float]]:
-    plan = Plan.of(Settings.of(STUDY))
+    plan = plan_of(Settings.of(STUDY))
 
     def ours(workers: int, with_model: bool = False) -> float:
         # The scripts train no final model, and nor does a study whose limit nothing can meet.

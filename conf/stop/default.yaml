@@ -2,6 +2,7 @@
 max_epochs: 2000
 patience: auto # epochs since the best selection error; auto suits them to the algorithm
 max_seconds: null
+max_evaluations: null # of the loss, with or without its gradient
 loss_goal: null
 selection_goal: null # time to target: a run that never gets there is a miss
 min_gradient: null

@@ -4,8 +4,14 @@ from abc import abstractmethod
 from collections.abc import Iterator
 from typing import Any, ClassVar, Self
 
+from torch import Tensor
+
 from harness.common.schema import Schema
 from harness.objective.protocol import Objective
+
+
+class CompletedError(Exception):
+    """Raised by an algorithm that has done all the steps that it planned."""
 
 
 class Algorithm(Schema):
@@ -13,6 +19,8 @@ class Algorithm(Schema):
 
     # Whether `objective.gradient` is that of the current parameters after each epoch.
     leaves_gradient: ClassVar[bool] = False
+    # Whether its loss never rises.
+    descends: ClassVar[bool] = False
     # The least and the most epochs that `patience=auto` waits for a better selection error.
     patience_range: ClassVar[tuple[int, int]] = (30, 200)
 
@@ -40,6 +48,14 @@ class Algorithm(Schema):
         """Whether it works on the module's own parameters rather than the flat vector."""
         return False
 
+    def needs_curvature(self) -> bool:
+        """Whether it uses the Gauss-Newton matrix, which a bare loss does not have."""
+        return False
+
+    def stages(self) -> list["Algorithm"]:
+        """The algorithms that do its epochs."""
+        return [self]
+
     def state_size(self, parameters: int, residuals: int) -> int:
         """About how many numbers it holds at once, for a check that they fit in memory."""
         return 8 * parameters
@@ -64,3 +80,11 @@ class Stepwise(Algorithm):
         state = self.start(objective)
         while (loss := self.step(objective, state)) is not None:
             yield loss
+
+
+class Resumable(Stepwise):
+    """One that can go on after its loss or its parameters were changed from outside."""
+
+    @abstractmethod
+    def rebase(self, state: Any, loss: float, moved: Tensor, tilted: Tensor) -> None:
+        """Take the new loss, and the changes in the parameters and in the gradient."""

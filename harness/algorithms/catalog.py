@@ -1,10 +1,10 @@
 """From a name or a `_target_` and its settings to a checked algorithm."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from harness.algorithms.base import Algorithm
-from harness.algorithms.staged import Staged
+from harness.algorithms.composite import Composite
 from harness.algorithms.torch_optim import TorchOptimizer
 from harness.common.errors import InputError, unknown
 from harness.common.user_code import locate
@@ -36,7 +36,7 @@ def build(name: str, definitions: Definitions) -> Algorithm:
     target = locate(settings.pop("_target_"), key)
     if not (isinstance(target, type) and issubclass(target, Algorithm)):
         return TorchOptimizer.around(target, settings, key)
-    if issubclass(target, Staged):
+    if issubclass(target, Composite):
         members = members_of(name, definitions)
         settings["members"] = {member: build(member, definitions) for member in members}
     return target.checked(settings, key)
@@ -56,14 +56,35 @@ def search_of(name: str, definitions: Definitions) -> dict[str, list[Any]]:
 
 
 def members_of(name: str, definitions: Definitions) -> list[str]:
-    """The algorithms that take turns in a staged one; none for any other."""
-    settings = definition_of(name, definitions)
-    if locate(settings["_target_"], f"algorithm.{name}") is not Staged:
+    """The algorithms that a composite one is made of; none for any other."""
+    if (kind := _composite_class(name, definitions)) is None:
         return []
-    shares = settings.get("shares")
-    if not isinstance(shares, Mapping) or not any(shares.values()):
-        raise InputError(f"algorithm.{name}.shares: give the stages, as in {{adam: 0.3, lm: 0.7}}")
-    for member in shares:
-        if "shares" in definition_of(member, definitions) or member == "staged":
-            raise InputError(f"algorithm.{name}.shares: {member!r} is itself staged")
-    return [member for member, share in shares.items() if share]
+    members = kind.member_names(definition_of(name, definitions), f"algorithm.{name}")
+    for member in members:
+        if _composite_class(member, definitions):
+            raise InputError(f"algorithm.{name}: {member!r} is itself made of stages")
+    return members
+
+
+def algorithm_from(
+    given: str | Algorithm | Callable[..., Any], settings: dict[str, Any]
+) -> Algorithm:
+    """From the arguments of `train`. Settings that a composite lacks go to its first member."""
+    if isinstance(given, Algorithm):
+        return given.checked(dict(given) | settings, "algorithm") if settings else given
+    if not isinstance(given, str):
+        name = getattr(given, "__name__", "optimizer")
+        return build(name, {name: {"_target_": given, **settings}})
+    name = given.strip().lower()
+    packaged = definition_of(name, {})
+    if (kind := _composite_class(name, {})) is None:
+        # Only the class: the other settings in conf/ are a study's.
+        return build(name, {name: {"_target_": packaged["_target_"], **settings}})
+    own = {key: value for key, value in settings.items() if key in kind.model_fields}
+    first = members_of(name, {name: own})[0]
+    return build(name, {name: own, first: {k: v for k, v in settings.items() if k not in own}})
+
+
+def _composite_class(name: str, definitions: Definitions) -> type[Composite] | None:
+    target = locate(definition_of(name, definitions)["_target_"], f"algorithm.{name}")
+    return target if isinstance(target, type) and issubclass(target, Composite) else None

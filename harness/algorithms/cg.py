@@ -1,6 +1,6 @@
 """Nonlinear conjugate gradient."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import torch
 from torch import Tensor
@@ -12,27 +12,29 @@ from harness.objective.protocol import Objective
 _MOST_OVERLAP = 0.2
 
 
-class ConjugateGradient(Descent):
-    """Polak-Ribiere+ restarts when its beta is negative, Fletcher-Reeves by Powell's test.
+class Memory(NamedTuple):
+    previous_gradient: Tensor
 
-    Its memory is the previous gradient.
-    """
+
+class ConjugateGradient(Descent):
+    """Polak-Ribiere+ restarts when its beta is negative, Fletcher-Reeves by Powell's test."""
 
     variant: Literal["polak_ribiere", "fletcher_reeves"] = "polak_ribiere"
     curvature: SlopeShare = 0.1
 
-    def new_memory(self, parameters: Tensor) -> Tensor:
-        return torch.zeros_like(parameters)
+    def new_memory(self, parameters: Tensor) -> Memory:
+        return Memory(torch.zeros_like(parameters))
 
-    def restart(self, memory: Tensor, objective: Objective) -> Tensor:
-        return -memory.copy_(objective.gradient)
+    def restart(self, memory: Memory, objective: Objective) -> Tensor:
+        return -memory.previous_gradient.copy_(objective.gradient)
 
-    def turn(self, memory: Tensor, line: Line, parameters: Tensor, gradient: Tensor) -> Tensor:
-        square, overlap = gradient @ gradient, gradient @ memory
+    def turn(self, memory: Memory, line: Line, parameters: Tensor, gradient: Tensor) -> Tensor:
+        (previous,) = memory
+        square, overlap = gradient @ gradient, gradient @ previous
         if self.variant == "polak_ribiere":
             rise = (square - overlap).clamp_min(0)
         else:
             rise = square.where(overlap.abs() < _MOST_OVERLAP * square, 0)
-        beta = rise / (memory @ memory)
-        memory.copy_(gradient)
+        beta = rise / (previous @ previous)
+        previous.copy_(gradient)
         return beta * line.direction - gradient

@@ -9,7 +9,7 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from harness.algorithms.base import Stepwise
+from harness.algorithms.base import Resumable
 from harness.algorithms.line_search import Trial, search
 from harness.objective.protocol import Objective
 from harness.replay import setter
@@ -58,16 +58,16 @@ class DescentState:
     gain: float = 0.0  # by which the latest step lowered the loss
 
 
-class Descent(Stepwise):
+class Descent(Resumable):
     """Searches along one direction an epoch."""
 
-    leaves_gradient = True
+    leaves_gradient = descends = True
     # Whether a direction's own length is the step to try first.
     is_scaled: ClassVar[bool] = False
     curvature: SlopeShare = 0.9
 
     def new_memory(self, parameters: Tensor) -> Any:
-        """The tensors in which `turn` keeps what earlier steps taught."""
+        """The tensors in which `turn` keeps what it has learnt, such as a `previous_gradient`."""
         return ()
 
     def restart(self, memory: Any, objective: Objective) -> Tensor:
@@ -97,6 +97,14 @@ class Descent(Stepwise):
         state.line.direction.copy_(self.restart(state.memory, objective))
         state.line.origin.copy_(objective.parameters)
         return state.loss if self._search(along, state, along.slope(), is_scaled=False) else None
+
+    def rebase(self, state: DescentState, loss: float, moved: Tensor, tilted: Tensor) -> None:
+        """The latest step and its change of gradient stay those that one and the same loss gave."""
+        state.loss = loss
+        state.line.origin.add_(moved)
+        previous_gradient = getattr(state.memory, "previous_gradient", None)
+        if previous_gradient is not None:
+            previous_gradient.add_(tilted)
 
     def _search(self, along: Probe, state: DescentState, slope: float, is_scaled: bool) -> bool:
         """Move to a lower loss along the line; or stay, and return False."""

@@ -10,7 +10,7 @@ import torch
 from pydantic import PositiveFloat
 from torch import Tensor
 
-from harness.algorithms.base import Stepwise
+from harness.algorithms.base import Resumable
 from harness.objective.gauss_newton import prefers_dual, solving_operations
 from harness.objective.protocol import Objective
 
@@ -29,10 +29,10 @@ class DampingState:
     is_by_diagonal: bool = False
 
 
-class LevenbergMarquardt(Stepwise):
+class LevenbergMarquardt(Resumable):
     """`damping` is the starting value, as a share of the largest curvature."""
 
-    leaves_gradient = True
+    leaves_gradient = descends = True
     patience_range = (10, 30)
     damping: PositiveFloat = 0.1
 
@@ -48,6 +48,14 @@ class LevenbergMarquardt(Stepwise):
             # inputs so unlike in size that one damping cannot suit them all.
             state.damping, state.is_by_diagonal = self.damping, True
         return state.loss if _descend(objective, state, diagonal.where(diagonal > 0, 1.0)) else None
+
+    def rebase(self, state: DampingState, loss: float, moved: Tensor, tilted: Tensor) -> None:
+        if loss != state.loss:
+            # Being stuck on the old loss says nothing of the new one.
+            state.loss, state.is_by_diagonal = loss, False
+
+    def needs_curvature(self) -> bool:
+        return True
 
     def state_size(self, parameters: int, residuals: int) -> int:
         if prefers_dual(residuals, parameters):

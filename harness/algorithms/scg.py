@@ -30,7 +30,7 @@ class ScaledState:
 class ScaledConjugateGradient(Stepwise):
     """An epoch is one accepted step. `damping` is the starting value of Moller's lambda."""
 
-    leaves_gradient = True
+    leaves_gradient = descends = True
     damping: PositiveFloat = 1e-6
 
     def start(self, objective: Objective) -> ScaledState:

@@ -1,25 +1,31 @@
 """Several algorithms taking turns on one network: a mixed strategy realised in stages."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import islice
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveInt
 
-from harness.algorithms.base import Algorithm
+from harness.algorithms.composite import Composite
+from harness.common.errors import InputError
 from harness.objective.protocol import Objective
 
 
-class Staged(Algorithm):
+class Staged(Composite):
     """In every round of `period` epochs, each algorithm trains for its share, in the given order.
 
-    Rounds repeat, so each has its share however early training stops. A stage starts afresh
-    from the weights it is handed.
+    Rounds repeat, so each has its share however early training stops.
     """
 
     shares: Annotated[dict[str, NonNegativeFloat], Field(min_length=1)]
     period: PositiveInt = 20
-    members: dict[str, Algorithm]
+
+    @classmethod
+    def member_names(cls, settings: Mapping[str, Any], key: str) -> list[str]:
+        shares = settings.get("shares")
+        if not isinstance(shares, Mapping) or not any(shares.values()):
+            raise InputError(f"{key}.shares: give the stages, as in {{adam: 0.3, lm: 0.7}}")
+        return [member for member, share in shares.items() if share]
 
     def epochs(self, objective: Objective) -> Iterator[float]:
         total = sum(self.shares.values())
@@ -44,12 +50,3 @@ class Staged(Algorithm):
     def within(self, max_epochs: int | None) -> Self:
         members = {name: member.within(self.period) for name, member in self.members.items()}
         return self.model_copy(update={"members": members})
-
-    def uses_batches(self) -> bool:
-        return any(member.uses_batches() for member in self.members.values())
-
-    def needs_autograd(self) -> bool:
-        return any(member.needs_autograd() for member in self.members.values())
-
-    def state_size(self, parameters: int, residuals: int) -> int:
-        return sum(member.state_size(parameters, residuals) for member in self.members.values())

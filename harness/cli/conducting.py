@@ -34,14 +34,15 @@ def run_study(settings: Settings, out: Path | None) -> Ending:
     from harness.report.wording.answer import headline, resume_words
     from harness.study.adopting import adopt, can_adopt
     from harness.study.conduct import conduct
-    from harness.study.plan import Plan
+    from harness.study.plans.planning import plan_of
     from harness.study.progress import Progress
 
     if out is not None and can_adopt(out, settings):
         study = adopt(out, settings)
     else:
-        plan = Plan.of(settings)
-        out = out or new_folder(Path(settings.table or settings.dataset or "").stem)
+        plan = plan_of(settings)
+        name = settings.problem.name if settings.problem else settings.table or settings.dataset
+        out = out or new_folder(Path(name or "").stem)
         resume = shlex.join(["trainpick", "run", str(out)])
         try:
             study = conduct(plan, out, Progress(shown=True), began)

@@ -22,9 +22,9 @@ def main(arguments: list[str]) -> int:
     from harness.common.files import write_whole
     from harness.common.text import one_line
     from harness.model.onnx.export import to_onnx
-    from harness.model.saved import load_model
+    from harness.model.saved import load_table_model
 
-    exported = to_onnx(load_model(options.study, options.model))
+    exported = to_onnx(load_table_model(options.study, options.model))
     write_whole(options.out, exported.SerializeToString())
     for each in exported.graph.input:
         print(one_line(f"input   {each.name}: {each.doc_string}"))

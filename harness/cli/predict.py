@@ -28,12 +28,12 @@ def main(arguments: list[str]) -> int:
 
     from harness.cli.overrides import parse_overrides
     from harness.common.files import csv_text, write_whole
-    from harness.model.saved import load_model
+    from harness.model.saved import load_table_model
 
     if out := options.out:
         _check_out(out, options.table)
     data = parse_overrides(options.overrides)[0].model_dump(exclude_unset=True)
-    model = load_model(options.study, options.model)
+    model = load_table_model(options.study, options.model)
     predictions = model.predict(options.table, options.probabilities, options.interval, **data)
     for note in predictions.attrs["notes"]:
         print(note, file=sys.stderr)

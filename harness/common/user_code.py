@@ -26,17 +26,30 @@ def working_folder_importable() -> Iterator[None]:
             sys.path[:] = [entry for entry in sys.path if entry is not here]
 
 
+def imported(target: Any, key: str) -> Any:
+    """What a dotted name stands for; anything else stands for itself."""
+    try:
+        with working_folder_importable():
+            return resolve_name(target) if isinstance(target, str) else target
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(f"{key}: cannot import {target!r}: {error}") from None
+
+
 def locate(target: Any, key: str) -> Any:
-    """What a dotted name stands for; a class or function stands for itself."""
-    if isinstance(target, str):
-        try:
-            with working_folder_importable():
-                target = resolve_name(target)
-        except (ImportError, AttributeError, ValueError) as error:
-            raise InputError(f"{key}: cannot import {target!r}: {error}") from None
-    if not callable(target):
+    """A class or function, which may be given by its dotted name."""
+    if not callable(target := imported(target, key)):
         raise InputError(f"{key}: {target!r} is not a class or a function")
     return target
+
+
+def instantiate(value: Any, key: str) -> Any:
+    """Build nested `_target_`s as Hydra does, in workers that do not import it."""
+    if isinstance(value, list | tuple):
+        return type(value)(instantiate(each, key) for each in value)
+    if not (isinstance(value, Mapping) and "_target_" in value):
+        return value
+    keywords = {name: instantiate(each, key) for name, each in value.items()}
+    return locate(keywords.pop("_target_"), key)(*keywords.pop("_args_", ()), **keywords)
 
 
 def plain(value: Any) -> Any:
@@ -46,10 +59,11 @@ def plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [plain(each) for each in value]
     if isinstance(value, partial):
-        return f"{plain(value.func)} with {plain(value.args)} and {plain(value.keywords)}"
+        return f"<a partial of {plain(value.func)}: {plain(value.args)}, {plain(value.keywords)}>"
     if callable(value):
-        named = value if hasattr(value, "__qualname__") else type(value)
-        return f"{named.__module__}.{named.__qualname__}"
+        if not hasattr(value, "__qualname__"):
+            return f"<an instance of {plain(type(value))}>"
+        return f"{value.__module__}.{value.__qualname__}"
     if hasattr(value, "tolist"):
         return value.tolist()
     return value if value is None or isinstance(value, str | int | float) else repr(value)

@@ -1,6 +1,7 @@
 """Training, selection and test rows, drawn from a seed and a repeat's number alone."""
 
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 import numpy as np
 
@@ -31,6 +32,20 @@ class Split:
     test: np.ndarray
 
 
+class Divisible(Protocol):
+    """What a split needs of a table, or of tensors."""
+
+    @property
+    def rows(self) -> int: ...
+    @property
+    def task(self) -> str: ...
+    @property
+    def target_columns(self) -> list[Column]: ...
+    @property
+    def originals(self) -> np.ndarray | None: ...
+    def reserved_column(self, name: str) -> Column: ...
+
+
 def reserved_columns(options: SplitOptions) -> tuple[str, ...]:
     """The columns that `load_table` must keep for this way of splitting."""
     return () if options.column is None else (options.column,)
@@ -59,7 +74,7 @@ def chosen_split(table: Table, options: SplitOptions) -> tuple[Table, SplitOptio
     return timed, by_time
 
 
-def split_rows(table: Table, options: SplitOptions, seed: int, repeat: int) -> Split:
+def split_rows(table: Divisible, options: SplitOptions, seed: int, repeat: int) -> Split:
     """Divide the rows, so that no part is empty and the training rows have every class."""
     if table.rows < 3:
         raise InputError(f"{counted(table.rows, 'row')} cannot be split in three; more are needed")
@@ -87,7 +102,7 @@ def split_rows(table: Table, options: SplitOptions, seed: int, repeat: int) -> S
     return Split(*rows)
 
 
-def strata_of(table: Table, rows: np.ndarray) -> np.ndarray:
+def strata_of(table: Divisible, rows: np.ndarray) -> np.ndarray:
     """A number for each row's combination of classes."""
     strata = np.zeros(len(rows), int)
     for column in _classes(table):
@@ -96,7 +111,7 @@ def strata_of(table: Table, rows: np.ndarray) -> np.ndarray:
     return strata
 
 
-def _classes(table: Table) -> list[Column]:
+def _classes(table: Divisible) -> list[Column]:
     return table.target_columns if table.task == "classification" else []
 
 
@@ -106,7 +121,7 @@ def _absent_classes(column: Column, parts: np.ndarray) -> np.ndarray:
 
 
 def _at_random(
-    table: Table, rows: np.ndarray, selection: float, test: float, random: np.random.Generator
+    table: Divisible, rows: np.ndarray, selection: float, test: float, random: np.random.Generator
 ) -> np.ndarray:
     """Parts for `rows`, with copies together. All other rows are test rows."""
     originals = rows if table.originals is None else table.originals[rows]
@@ -125,7 +140,7 @@ def _at_random(
 
 
 def _in_proportion(
-    table: Table, rows: np.ndarray, selection: float, test: float, random: np.random.Generator
+    table: Divisible, rows: np.ndarray, selection: float, test: float, random: np.random.Generator
 ) -> np.ndarray:
     """Parts for `rows`, with each class in proportion."""
     strata = strata_of(table, rows)
@@ -178,7 +193,7 @@ def _by_time(rows: int, key: Column | None, options: SplitOptions) -> np.ndarray
 
 
 def _by_group(
-    table: Table, key: Column, options: SplitOptions, random: np.random.Generator
+    table: Divisible, key: Column, options: SplitOptions, random: np.random.Generator
 ) -> np.ndarray:
     _, groups, sizes = np.unique(_complete(key), return_inverse=True, return_counts=True)
     order = random.permutation(len(sizes))
@@ -198,7 +213,7 @@ def _by_group(
 
 
 def _as_given(
-    table: Table, key: Column, options: SplitOptions, random: np.random.Generator
+    table: Divisible, key: Column, options: SplitOptions, random: np.random.Generator
 ) -> np.ndarray:
     """The user's parts. If they have no selection rows, those are drawn from the training rows."""
     names = [fold(str(label)) for label in key.form.labels]

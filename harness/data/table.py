@@ -17,6 +17,7 @@ from harness.data.columns.roles import Roles, assign_roles
 from harness.data.columns.targets import Task, on_rows, read_targets
 from harness.data.read.raw import RawTable
 from harness.data.read.sources import read_source
+from harness.data.row_weights import checked_weights
 from harness.data.screen.copies import find_originals
 from harness.data.screen.findings import Screen
 from harness.data.screen.wild import Fences
@@ -56,6 +57,7 @@ class Table:
     has_header: bool
     options: DataOptions
     notes: list[str]
+    weights: np.ndarray | None = None  # of the rows, all above zero
 
     def __repr__(self) -> str:
         return f"<Table: {self.rows:,} rows, {self.task} of {listed(self.targets)}>"
@@ -84,6 +86,8 @@ class Table:
             digest.update(_canonical(chunk) if self.block.has_gaps else chunk.copy("C").data)
         for column in others:
             digest.update(_canonical(column.values.astype(float)))
+        if self.weights is not None:
+            digest.update(_canonical(self.weights))
         return digest.hexdigest()
 
     @cached_property
@@ -116,17 +120,18 @@ def load_table(
     task: str | None = None,
     options: DataOptions = AUTO,
     reserved: Sequence[str] = (),
+    weights: Any = None,
 ) -> Table:
     """Read and type a path, a DataFrame, an array or a pair `(x, y)`.
 
     The target defaults to the last column. `reserved` columns are kept for splitting, and are
-    inputs only if `options` gives them a type.
+    inputs only if `options` gives them a type. The rows' `weights` are numbers, or a column's name.
     """
     for key in ("rows", "inputs"):
         if getattr(options, key) is not None:
             raise InputError(f"data.{key} sets the size of a generated problem, not of a table")
     targets = [target] if isinstance(target, str | int) else target
-    return type_table(read_source(source, options), targets, task, options, reserved)
+    return type_table(read_source(source, options), targets, task, options, reserved, weights)
 
 
 def type_table(
@@ -135,13 +140,18 @@ def type_table(
     task: str | None,
     options: DataOptions,
     reserved: Sequence[str],
+    weights: Any = None,
 ) -> Table:
     """Give each column of `raw` its role and its type."""
     reader = ColumnReader(raw, options)
     roles = assign_roles(raw, target, options, reserved)
+    weights = _row_weights(reader, roles, weights)
     found_task, whole = read_targets(reader, roles.targets, roles.kinds, task)
     gaps = [~np.isfinite(column.values) for column in whole]
     kept, notes = _rows_with_targets(raw, whole, np.logical_or.reduce(gaps))
+    if weights is not None and not weights.all():
+        kept = np.flatnonzero(~np.logical_or.reduce(gaps) & (weights > 0))
+        notes.append(f"Dropped {counted(int((weights == 0).sum()), 'row')} with a weight of zero.")
     targets = [on_rows(column, kept) for column in whole]
 
     inputs, left_out = roles.read_inputs(reader)
@@ -183,7 +193,19 @@ def type_table(
         has_header=any(raw.headings[position] for position in inputs),
         options=options,
         notes=raw.notes + notes,
+        weights=weights if weights is None or kept is None else weights[kept],
     )
+
+
+def _row_weights(reader: ColumnReader, roles: Roles, given: Any) -> np.ndarray | None:
+    if isinstance(given, str | int):
+        (roles.weights,) = reader.raw.find([given])
+        if roles.weights in roles.targets:
+            raise InputError(
+                f"the target {shown(given)} cannot also be sample_weight; see --target"
+            )
+        given = reader.read(roles.weights, "numeric").values
+    return None if given is None else checked_weights(given, reader.raw.rows)
 
 
 def _rows_with_targets(

@@ -11,7 +11,7 @@ import torch
 from torch import nn
 
 from harness.common.errors import InputError
-from harness.common.user_code import locate
+from harness.common.user_code import instantiate, locate
 from harness.settings.groups import ACTIVATIONS, ModelSettings
 
 # The only classes that a stored model can name: their arguments are plain attributes.
@@ -26,12 +26,22 @@ _DESCRIBABLE = {
 }
 
 
-def build_network(settings: ModelSettings, inputs: int, outputs: int) -> nn.Module:
+def build_network(
+    settings: ModelSettings,
+    inputs: int,
+    outputs: int,
+    dtype: torch.dtype = torch.float32,
+    sample: torch.Tensor | None = None,
+) -> nn.Module:
     """A new network on the CPU, so that every device starts from the same weights."""
     with torch.device("cpu"):
         if settings.builder is None:
-            return _perceptron(settings, inputs, outputs)
-        return call_builder(settings.builder, settings.arguments(), inputs, outputs)
+            return _perceptron(settings, inputs, outputs).to(dtype)
+        network = call_builder(settings.builder, settings.arguments(), inputs, outputs).to(dtype)
+        if any(nn.parameter.is_lazy(weight) for weight in network.parameters()):
+            shape = (2, inputs) if sample is None else (2, *sample.shape[1:])
+            network(torch.zeros(shape, dtype=dtype if sample is None else sample.dtype))
+        return network
 
 
 def call_builder(target: Any, arguments: Mapping[str, Any], inputs: int, outputs: int) -> nn.Module:
@@ -46,15 +56,13 @@ def call_builder(target: Any, arguments: Mapping[str, Any], inputs: int, outputs
     asks = wanted and (wanted[0].default is Parameter.empty or wanted[0].name == "inputs")
     widths = (inputs, outputs)[: len(wanted)] if asks and "_args_" not in arguments else ()
     try:
-        network = _instantiate({"_target_": builder, "_args_": widths, **arguments})
+        network = instantiate({"_target_": builder, "_args_": widths, **arguments}, "model")
     except InputError:
         raise
     except Exception as error:
         raise InputError(f"building the model failed: {type(error).__name__}: {error}") from error
     if not isinstance(network, nn.Module):
         raise InputError(f"model._target_ must give a torch.nn.Module, not {network!r}")
-    if any(nn.parameter.is_lazy(weight) for weight in network.parameters()):
-        network(torch.zeros(2, inputs))
     return network
 
 
@@ -102,13 +110,3 @@ def _perceptron(settings: ModelSettings, inputs: int, outputs: int) -> nn.Module
                 nn.init.uniform_(weight, -1, 1)
         layers += [linear, getattr(nn, ACTIVATIONS[str(settings.activation)])()]
     return nn.Sequential(*layers[:-1])
-
-
-def _instantiate(value: Any) -> Any:
-    """Build nested `_target_`s as Hydra does, in workers that do not import it."""
-    if isinstance(value, list | tuple):
-        return type(value)(map(_instantiate, value))
-    if not (isinstance(value, Mapping) and "_target_" in value):
-        return value
-    keywords = {name: _instantiate(each) for name, each in value.items()}
-    return locate(keywords.pop("_target_"), "model")(*keywords.pop("_args_", ()), **keywords)

@@ -48,8 +48,8 @@ def _sample(scored: Numbers | Classes) -> dict[str, Any]:
     """Some rows for a chart of predicted against actual values."""
     if isinstance(scored, Classes):
         return {}
-    rows = at_most(_SAMPLE_ROWS, np.arange(len(scored.actual)))
-    columns = scored._asdict().items()
+    rows = at_most(_SAMPLE_ROWS, np.arange(scored.actual.size))
+    columns = {"actual": scored.actual.ravel(), "predicted": scored.predicted.ravel()}.items()
     return {"sample": {name: [float(f"{v:.9g}") for v in each[rows]] for name, each in columns}}
 
 

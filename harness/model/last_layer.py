@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.autograd.graph import Node
 
 from harness.common.errors import InputError
+from harness.settings.loss import LOGIT_LOSSES
 from harness.training.seeding import seeded
 
 # Autograd's record names a layer and a function call alike.
@@ -21,7 +22,7 @@ def check_last_layer(network: nn.Module, inputs: Tensor, heads: Sequence[int], l
     """`heads` is empty for regression. The network may be changed, as by batch normalization."""
     if not heads:
         allowed, wanted = set(), "standardized targets, of either sign"
-    elif loss == "cross_entropy":
+    elif loss in LOGIT_LOSSES:
         # Among several outputs, log-probabilities are logits as good as any.
         allowed, wanted = {"LogSoftmax"} if min(heads) > 1 else set(), "logits"
     else:

@@ -11,21 +11,24 @@ from harness.data.values.categories import Label
 
 
 class Numbers(NamedTuple):
-    """A regression target's values and predictions."""
+    """A regression target's values and predictions: rows, or rows x numbers that share one unit."""
 
     actual: np.ndarray
     predicted: np.ndarray
+    weights: np.ndarray | None = None
 
     def losses(self) -> np.ndarray:
-        """Each row's squared error."""
-        return (self.predicted - self.actual) ** 2
+        """Each row's squared error, weighted."""
+        return (self.predicted - self.actual) ** 2 * _shares(self.weights)
 
     def metrics(self) -> dict[str, Any]:
-        squared, is_constant = self.losses().mean(), not np.ptp(self.actual)
+        squared, is_constant = self.losses().mean(), not np.ptp(self.actual, axis=0).any()
         return {
             "rmse": float(np.sqrt(squared)),
-            "mae": float(abs(self.predicted - self.actual).mean()),
-            "r2": None if is_constant else float(1 - squared / self.actual.var()),
+            "mae": float(np.mean(abs(self.predicted - self.actual) * _shares(self.weights))),
+            "r2": None
+            if is_constant
+            else float(1 - squared / variance(self.actual, self.weights).mean()),
         }
 
 
@@ -37,12 +40,11 @@ class Classes(NamedTuple):
     chances: np.ndarray  # rows x classes
     labels: Sequence[Label]
     is_balanced: bool
+    weights: np.ndarray | None = None
 
     def losses(self) -> np.ndarray:
         """Each row's mistake, weighted so that their mean is the error that the study counts."""
-        counts = np.bincount(self.actual)
-        weights = len(self.actual) / np.count_nonzero(counts) / counts[self.actual]
-        return (self.predicted != self.actual) * (weights if self.is_balanced else 1.0)
+        return mistakes(self.predicted, self.actual, self.is_balanced, self.weights)
 
     def metrics(self) -> dict[str, Any]:
         size = len(self.labels)
@@ -53,12 +55,13 @@ class Classes(NamedTuple):
         areas = [
             _area(self.chances[:, each], truth[:, each]) for each in recalls if len(recalls) > 1
         ]
+        squares = ((self.chances - truth) ** 2).sum(1)
         return {
-            "error_rate": float(np.mean(self.predicted != self.actual)),
-            "balanced_error_rate": float(1 - np.mean(list(recalls.values()))),
+            "error_rate": float(self._replace(is_balanced=False).losses().mean()),
+            "balanced_error_rate": float(self._replace(is_balanced=True).losses().mean()),
             "auc": float(np.mean(areas)) if areas else None,
             # Of two classes, by convention, only one counts.
-            "brier": float(((self.chances - truth) ** 2).sum(1).mean() / (2 if size == 2 else 1)),
+            "brier": float(np.average(squares, weights=self.weights) / (2 if size == 2 else 1)),
             "classes": list(self.labels),
             "confusion": confusion.tolist(),
             "recall": {str(self.labels[each]): float(share) for each, share in recalls.items()},
@@ -66,12 +69,16 @@ class Classes(NamedTuple):
 
 
 def by_target(
-    encoder: Encoder, targets: np.ndarray, values: np.ndarray, is_balanced: bool
+    encoder: Encoder,
+    targets: np.ndarray,
+    values: np.ndarray,
+    is_balanced: bool,
+    weights: np.ndarray | None = None,
 ) -> dict[str, Numbers | Classes]:
     """Encoded `targets` beside standardized outputs or probabilities, as `predict` gives them."""
     if not encoder.heads:
         return {
-            target.form.name: Numbers(actual * target.deviation + target.mean, predicted)
+            target.form.name: Numbers(actual * target.deviation + target.mean, predicted, weights)
             for target, actual, predicted in zip(
                 encoder.targets, targets.T, encoder.in_units(values).T, strict=True
             )
@@ -84,9 +91,30 @@ def by_target(
             with_both_classes(head),
             target.form.labels,
             is_balanced,
+            weights,
         )
         for target, actual, head in zip(encoder.targets, *heads, strict=True)
     }
+
+
+def mistakes(
+    predicted: np.ndarray, actual: np.ndarray, is_balanced: bool, weights: np.ndarray | None
+) -> np.ndarray:
+    """Each row's, weighted so that their mean is the error rate, or its mean over the classes."""
+    weights = np.ones(len(actual)) if weights is None else weights
+    if is_balanced:
+        weights = weights / np.bincount(actual, weights)[actual]
+    return (predicted != actual) * _shares(weights)
+
+
+def variance(values: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    """Over the rows."""
+    shares = _shares(weights)
+    return np.mean((values - np.mean(values * shares, axis=0)) ** 2 * shares, axis=0)
+
+
+def _shares(weights: np.ndarray | None) -> np.ndarray | float:
+    return 1.0 if weights is None else weights / weights.mean()
 
 
 def _area(chances: np.ndarray, is_member: np.ndarray) -> float:

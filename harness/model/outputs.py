@@ -6,7 +6,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from harness.data.encode.heads import by_head
+from harness.data.encode.heads import by_head, with_both_classes
+from harness.settings.loss import LOGIT_LOSSES
 
 _CHUNK_ROWS = 8192
 SOFTMAX_TRACE = 1e-12
@@ -38,7 +39,17 @@ def values_of(
 ) -> np.ndarray:
     """Standardized targets, or with `heads` the class probabilities."""
     outputs = outputs_of(network, torch.from_numpy(inputs))
-    return probabilities_of(outputs, heads, loss == "cross_entropy") if heads else outputs
+    return probabilities_of(outputs, heads, loss in LOGIT_LOSSES) if heads else outputs
+
+
+def class_chances(outputs: np.ndarray, class_axis: int | None, are_logits: bool) -> np.ndarray:
+    """With the classes on the last axis. Without a `class_axis`, each output is a choice of two."""
+    if class_axis is None:
+        outputs = outputs.reshape(-1, 1) if outputs.size == len(outputs) else outputs[..., None]
+    outputs = np.moveaxis(outputs, class_axis or -1, -1)
+    flat = outputs.reshape(-1, outputs.shape[-1])
+    chances = with_both_classes(probabilities_of(flat, flat.shape[1:], are_logits))
+    return chances.reshape(*outputs.shape[:-1], -1)
 
 
 def probabilities_of(outputs: np.ndarray, heads: Sequence[int], are_logits: bool) -> np.ndarray:

@@ -1,8 +1,8 @@
-"""Trained networks with their preprocessing, stored in files that run no code when loaded."""
+"""Trained networks with their preprocessing, and loading them."""
 
 import json
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
@@ -16,17 +16,17 @@ from safetensors import SafetensorError
 from torch import nn
 
 from harness.common.errors import InputError
-from harness.common.filenames import CARD, DESCRIPTION, ENVIRONMENT, RUN_FILES, WEIGHTS
-from harness.common.files import read_card, read_versioned, write_whole
+from harness.common.filenames import DESCRIPTION, ENVIRONMENT, WEIGHTS
+from harness.common.files import read_card, read_versioned
 from harness.data.encode.encoder import Encoder
-from harness.model.architecture import call_builder, describe, rebuild
+from harness.model.architecture import call_builder, rebuild
 from harness.model.average import averaged, members_of
+from harness.model.files import FORMAT, write_model
 from harness.model.intervals import Spread
-from harness.model.outputs import set_weights, values_of, weights_of
+from harness.model.outputs import set_weights, values_of
+from harness.model.tensor_model import TensorModel
 from harness.settings.data import DataOptions
 from harness.training.seeding import seeded
-
-FORMAT = 2
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -72,23 +72,9 @@ class Model:
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Write the model's files into `folder`, in place of a model of trainpick's only."""
-        _require_free(Path(folder))
-        Path(folder).mkdir(parents=True, exist_ok=True)
-        description = {
-            "format": FORMAT,
-            "origin": self.origin,
-            "architecture": describe(members_of(self.network)[0]),
-            "preprocessing": self.encoder.to_dict(),
-            "spreads": [spread._asdict() for spread in self.spreads],
-        }
-        # The description goes first and comes back last, so that it never meets other weights.
-        Path(folder, DESCRIPTION).unlink(missing_ok=True)
-        write_whole(Path(folder, WEIGHTS), safetensors.numpy.save(weights_of(self.network)))
-        if self.card is None:
-            Path(folder, CARD).unlink(missing_ok=True)
-        else:
-            write_whole(Path(folder, CARD), json.dumps(self.card, indent=1) + "\n")
-        write_whole(Path(folder, DESCRIPTION), json.dumps(description, indent=1) + "\n")
+        spreads = [spread._asdict() for spread in self.spreads]
+        details = {"preprocessing": self.encoder.to_dict(), "spreads": spreads}
+        write_model(folder, self.network, self.origin, self.card, details)
 
     def _interval_ends(self, predictions: pd.DataFrame, coverage: float) -> dict[str, np.ndarray]:
         if self.encoder.heads:
@@ -106,22 +92,10 @@ class Model:
         return ends
 
 
-def _require_free(folder: Path) -> None:
-    """Other libraries give their models these very names."""
-    if (folder / DESCRIPTION).exists():
-        is_ours = "preprocessing" in read_versioned(folder / DESCRIPTION, FORMAT)
-    else:  # a study may have been killed between the files
-        is_ours = any(folder.glob(f"{RUN_FILES}/0/*.safetensors"))
-    for name in () if is_ours else (DESCRIPTION, WEIGHTS):
-        if (folder / name).exists():
-            raise InputError(f"{folder / name} is not trainpick's, and would be overwritten")
-    read_card(folder)  # which refuses a card.json that is not ours
-
-
 def load_model(
     folder: str | PathLike[str], model: str | Callable[..., nn.Module] | None = None
-) -> Model:
-    """A study's trained model. `model` builds the network if it is a class of the user's own."""
+) -> Any:
+    """A study's `Model` or `TensorModel`. `model` builds a network of the user's own class."""
     if not Path(folder, DESCRIPTION).is_file():
         if Path(folder, ENVIRONMENT).is_file():
             raise InputError(f"{folder} has no model: the study is unfinished, or picked nothing")
@@ -131,38 +105,54 @@ def load_model(
                 + shlex.quote(str(jobs[0].parent))
             )
         raise InputError(f"{folder} is not a study's folder: it has no {DESCRIPTION}")
-    return rebuilt(Path(folder), lambda stored, encoder: _network(stored, encoder, model))
+    return rebuilt(Path(folder), lambda stored, widths: _network(stored, widths, model))
 
 
-def rebuilt(folder: Path, new_network: Callable[[dict[str, Any], Encoder], nn.Module]) -> Model:
-    """The model in `folder`, each of whose networks is built from its description and encoder."""
+def load_table_model(folder: str, model: str | None) -> Model:
+    """For the commands, which know only tables."""
+    if Path(folder, DESCRIPTION).is_file():
+        stored = read_versioned(Path(folder, DESCRIPTION), FORMAT)
+        if stored.get("preprocessing", "damaged") is None:
+            raise InputError(
+                "this model takes tensors, not a table; in Python, harness.load_model gives it"
+            )
+    return load_model(folder, model)
+
+
+def rebuilt(
+    folder: Path, new_network: Callable[[dict[str, Any], Sequence[int]], nn.Module]
+) -> Model | TensorModel:
+    """The model in `folder`, each of whose networks is built from its description and widths."""
     stored = read_versioned(folder / DESCRIPTION, FORMAT)
     try:
-        encoder, origin = Encoder.from_dict(stored["preprocessing"]), stored["origin"]
+        origin, preprocessing = stored["origin"], stored["preprocessing"]
+        encoder = None if preprocessing is None else Encoder.from_dict(preprocessing)
         if stored["format"] == 1:
             origin["seeds"], stored["spreads"] = [origin["seed"]], []
-        spreads = [Spread(**each) for each in stored["spreads"]]
+        spreads = [Spread(**each) for each in stored["spreads"]] if encoder else []
         weights = safetensors.numpy.load_file(Path(folder, WEIGHTS))
         members = []
         for seed in origin["seeds"]:
             # Built from its own seed, in case the module drew something that it does not store.
             with seeded(seed, torch.device("cpu")), torch.device("cpu"):
-                members.append(new_network(stored, encoder))
+                members.append(new_network(stored, encoder.widths if encoder else origin["widths"]))
         network = averaged(members)
         set_weights(network.to(getattr(torch, np.dtype(origin["dtype"]).name)), weights)
     except (KeyError, TypeError, RuntimeError, SafetensorError) as error:
         cause = " ".join(str(error).split())
         raise InputError(f"the model in {folder} cannot be rebuilt: {cause}") from None
+    if encoder is None:
+        return TensorModel(network, origin, read_card(folder))
     return Model(network, encoder, origin, read_card(folder), spreads)
 
 
-def _network(stored: dict[str, Any], encoder: Encoder, builder: Any) -> nn.Module:
+def _network(stored: dict[str, Any], widths: Sequence[int], builder: Any) -> nn.Module:
     origin = stored["origin"]
     if builder is not None:
         arguments = origin["builder_arguments"]
         if "_target_" in json.dumps(arguments):
             arguments = {}  # nested targets would be code that the file chose
-        return call_builder(builder, arguments, *encoder.widths)
+        return call_builder(builder, arguments, *widths)
     if stored["architecture"] is None:
         code = f"is built by {origin['builder']!r}" if origin["builder"] else "has code of your own"
         raise InputError(

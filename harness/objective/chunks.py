@@ -9,10 +9,26 @@ from harness.replay import each
 
 
 class Rows(NamedTuple):
-    """Inputs and targets, the targets as rows x outputs."""
+    """Inputs, targets and any weights. A built-in loss has its targets as rows x outputs."""
 
     x: Tensor
     y: Tensor
+    weights: Tensor | None = None
+
+    def chunks(self, size: int) -> Iterator["Rows"]:
+        """As `in_chunks` gives them."""
+        return (Rows(*chunk) for chunk in in_chunks(self._tensors(), size))
+
+    def first(self, count: int) -> "Rows":
+        """So many of them."""
+        return Rows(*(tensor[:count] for tensor in self._tensors()))
+
+    def chosen(self, places: Tensor) -> "Rows":
+        """A copy of some rows."""
+        return Rows(*(tensor.index_select(0, places) for tensor in self._tensors()))
+
+    def _tensors(self) -> list[Tensor]:
+        return [tensor for tensor in self if tensor is not None]
 
 
 def in_chunks(tensors: Sequence[Tensor], size: int) -> Iterator[Sequence[Tensor]]:

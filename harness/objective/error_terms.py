@@ -1,6 +1,6 @@
 """The error terms, each with its first and second derivative by the network's outputs.
 
-Outputs and targets are outputs x rows, so that arithmetic runs along the long axis.
+Outputs are outputs x rows, so that arithmetic runs along the long axis.
 """
 
 from typing import NamedTuple, Protocol
@@ -8,36 +8,20 @@ from typing import NamedTuple, Protocol
 import torch
 from torch import Tensor
 
+from harness.objective.chunks import Rows
+
 
 class ErrorTerm(Protocol):
-    """A sum over the rows."""
+    """A sum over the rows, each times any weight that it has."""
 
     def terms_per_row(self, targets: Tensor) -> int:
         """What a mean divides by, beside the rows. Here `targets` are rows x outputs."""
 
-    def value_and_slope(
-        self, outputs: Tensor, targets: Tensor, scale: float
-    ) -> tuple[Tensor, Tensor]:
+    def value_and_slope(self, outputs: Tensor, rows: Rows, scale: float) -> tuple[Tensor, Tensor]:
         """The sum, and `scale` times its derivative."""
 
-    def curvature(self, outputs: Tensor, targets: Tensor, scale: float) -> Tensor:
+    def curvature(self, outputs: Tensor, rows: Rows, scale: float) -> Tensor:
         """`scale` times each row's second derivative, outputs x outputs x rows."""
-
-
-class SquaredError(NamedTuple):
-    """The sum of e^2."""
-
-    def terms_per_row(self, targets: Tensor) -> int:
-        return targets.shape[1]
-
-    def value_and_slope(
-        self, outputs: Tensor, targets: Tensor, scale: float
-    ) -> tuple[Tensor, Tensor]:
-        errors = outputs - targets
-        return _sum_of_products(errors, errors), errors * (2 * scale)
-
-    def curvature(self, outputs: Tensor, targets: Tensor, scale: float) -> Tensor:
-        return _diagonal(torch.full_like(outputs, 2 * scale))
 
 
 class ClassWeights(NamedTuple):
@@ -51,23 +35,23 @@ class ClassWeights(NamedTuple):
         return torch.addmm(self.offset, self.gains, targets)
 
 
-class WeightedError(NamedTuple):
-    """The sum of w e^2, where w is the weight of the row's class."""
+class SquaredError(NamedTuple):
+    """The sum of e^2, each times any weight of the row's class."""
 
-    weights: ClassWeights
+    weights: ClassWeights | None = None
 
     def terms_per_row(self, targets: Tensor) -> int:
         return targets.shape[1]
 
-    def value_and_slope(
-        self, outputs: Tensor, targets: Tensor, scale: float
-    ) -> tuple[Tensor, Tensor]:
-        errors = outputs - targets
-        weighted = errors * self.weights.of(targets)
+    def value_and_slope(self, outputs: Tensor, rows: Rows, scale: float) -> tuple[Tensor, Tensor]:
+        errors = outputs - rows.y.T
+        weighted = _weighted(errors, _weights_of(rows, self.weights))
         return _sum_of_products(errors, weighted), weighted * (2 * scale)
 
-    def curvature(self, outputs: Tensor, targets: Tensor, scale: float) -> Tensor:
-        return _diagonal(self.weights.of(targets) * (2 * scale))
+    def curvature(self, outputs: Tensor, rows: Rows, scale: float) -> Tensor:
+        return _diagonal(
+            _weighted(torch.full_like(outputs, 2 * scale), _weights_of(rows, self.weights))
+        )
 
 
 class MinkowskiError(NamedTuple):
@@ -79,16 +63,14 @@ class MinkowskiError(NamedTuple):
     def terms_per_row(self, targets: Tensor) -> int:
         return targets.shape[1]
 
-    def value_and_slope(
-        self, outputs: Tensor, targets: Tensor, scale: float
-    ) -> tuple[Tensor, Tensor]:
-        errors = outputs - targets
-        signed = errors.sign() * errors.abs() ** (self.power - 1)
+    def value_and_slope(self, outputs: Tensor, rows: Rows, scale: float) -> tuple[Tensor, Tensor]:
+        errors = outputs - rows.y.T
+        signed = _weighted(errors.sign() * errors.abs() ** (self.power - 1), rows.weights)
         return _sum_of_products(errors, signed), signed * (self.power * scale)
 
-    def curvature(self, outputs: Tensor, targets: Tensor, scale: float) -> Tensor:
-        sizes = (outputs - targets).abs().maximum(self.floor)
-        return _diagonal(sizes ** (self.power - 2) * (self.power * scale))
+    def curvature(self, outputs: Tensor, rows: Rows, scale: float) -> Tensor:
+        sizes = (outputs - rows.y.T).abs().maximum(self.floor)
+        return _diagonal(_weighted(sizes ** (self.power - 2) * (self.power * scale), rows.weights))
 
 
 class CrossEntropyError(NamedTuple):
@@ -100,10 +82,8 @@ class CrossEntropyError(NamedTuple):
     def terms_per_row(self, targets: Tensor) -> int:
         return len(self.heads)
 
-    def value_and_slope(
-        self, outputs: Tensor, targets: Tensor, scale: float
-    ) -> tuple[Tensor, Tensor]:
-        weights = None if self.weights is None else self.weights.of(targets)
+    def value_and_slope(self, outputs: Tensor, rows: Rows, scale: float) -> tuple[Tensor, Tensor]:
+        targets, weights = rows.y.T, _weights_of(rows, self.weights)
         if len(self.heads) == 1:
             value, probabilities = _cross_entropy(outputs, targets, weights)
         else:
@@ -113,17 +93,17 @@ class CrossEntropyError(NamedTuple):
             value, probabilities = torch.stack(values).sum(), torch.cat(parts)
         return value, _weighted((probabilities - targets) * scale, weights)
 
-    def curvature(self, outputs: Tensor, targets: Tensor, scale: float) -> Tensor:
+    def curvature(self, outputs: Tensor, rows: Rows, scale: float) -> Tensor:
         """diag(p) - p p' within each head."""
         curvature, start = outputs.new_zeros(len(outputs), *outputs.shape), 0
         for size in self.heads:
             head, start = slice(start, start + size), start + size
-            probabilities = _cross_entropy(outputs[head], targets[head])[1]
+            probabilities = _cross_entropy(outputs[head], rows.y.T[head])[1]
             block = curvature[head, head].addcmul_(
                 probabilities[:, None], probabilities, value=-scale
             )
             block.diagonal().T.add_(probabilities, alpha=scale)
-        return curvature if self.weights is None else curvature * self.weights.of(targets)
+        return _weighted(curvature, _weights_of(rows, self.weights))
 
 
 def _cross_entropy(
@@ -138,6 +118,13 @@ def _cross_entropy(
     total = powers.sum(0)
     value = -_sum_of_products(shifted - total.log(), _weighted(targets, weights))
     return value, powers * total.reciprocal()
+
+
+def _weights_of(rows: Rows, classes: ClassWeights | None) -> Tensor | None:
+    """Outputs x rows: the weight of each row times that of its class."""
+    if classes is not None:
+        return _weighted(classes.of(rows.y.T), rows.weights)
+    return None if rows.weights is None else rows.weights.expand_as(rows.y.T)
 
 
 def _weighted(values: Tensor, weights: Tensor | None) -> Tensor:

@@ -1,6 +1,7 @@
 """The damped Gauss-Newton system (J'CJ + diag(d)) v = g, in whichever form is smaller."""
 
 from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import torch
@@ -9,6 +10,8 @@ from torch import Tensor
 from harness.objective.network import Mode, Network, SecondOrder, curved
 from harness.objective.passes import TableLoss
 from harness.replay import Replayer
+
+_STRIPS = 4
 
 
 def prefers_dual(residuals: int, parameters: int) -> bool:
@@ -23,6 +26,20 @@ def solving_operations(residuals: int, parameters: int) -> int:
     return parameters**3 // 3
 
 
+def add_upper_triangle(out: Tensor, left: Tensor, right: Tensor) -> None:
+    """Add at least the upper triangle of left'right, in strips that end at the diagonal."""
+    for start, end in pairwise(sorted({len(out) * n // _STRIPS for n in range(_STRIPS + 1)})):
+        out[:end, start:end].addmm_(left[:, :end].T, right[:, start:end])
+
+
+def solve_by_cholesky(upper: Tensor, vector: Tensor) -> tuple[Tensor, Tensor]:
+    """The solution for a matrix given by its upper triangle, and whether that is not definite."""
+    lower, failed = torch.linalg.cholesky_ex(upper.T)
+    # Faster than cholesky_solve, which copies the factor.
+    half = torch.linalg.solve_triangular(lower, vector[:, None], upper=False)
+    return torch.linalg.solve_triangular(lower.T, half, upper=True)[:, 0], failed
+
+
 class Primal(NamedTuple):
     """Keeps the upper triangle of J'CJ, parameters x parameters, and solves by Cholesky."""
 
@@ -35,10 +52,8 @@ class Primal(NamedTuple):
 
     def solve(self, diagonal: Tensor, added: Tensor, gradient: Tensor, out: Tensor) -> Tensor:
         torch.add(diagonal, added, out=self.matrix.diagonal())
-        lower, failed = torch.linalg.cholesky_ex(self.matrix.T)
-        # Faster than cholesky_solve, which copies the factor.
-        half = torch.linalg.solve_triangular(lower, gradient[:, None], upper=False)
-        out.copy_(torch.linalg.solve_triangular(lower.T, half, upper=True)[:, 0])
+        step, failed = solve_by_cholesky(self.matrix, gradient)
+        out.copy_(step)
         return failed
 
 
@@ -50,7 +65,7 @@ class Dual(NamedTuple):
 
     def update(self, network: SecondOrder, loss: TableLoss, diagonal: Tensor) -> None:
         outputs, jacobian = network.outputs_and_jacobian(loss.rows.x)
-        curvature = loss.term.curvature(outputs, loss.rows.y.T, loss.scale)
+        curvature = loss.term.curvature(outputs, loss.rows, loss.scale)
         self.jacobian.view_as(jacobian).copy_(jacobian)
         self.curved.view_as(jacobian).copy_(curved(curvature, jacobian))
         torch.sum(self.jacobian * self.curved, 0, out=diagonal)
@@ -69,7 +84,7 @@ class GaussNewton:
     """The error's curvature at the parameters of the latest `update`."""
 
     def __init__(self, network: Network, loss: TableLoss, replay: Replayer) -> None:
-        residuals, size = loss.rows.y.numel(), len(network.parameters)
+        residuals, size = len(loss.rows.x) * network.output_count, len(network.parameters)
         new = network.parameters.new_zeros
         self.form: Primal | Dual
         if prefers_dual(residuals, size):

@@ -2,7 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from enum import Enum, auto
+from math import prod
 from typing import Any, Protocol
 
 import torch
@@ -12,8 +14,8 @@ from harness.objective.chunks import Rows
 
 # Writes the gradient, or with True adds to it, given the error's slope in the outputs.
 Backward = Callable[[Tensor, bool], None]
-# The error's curvature, given outputs and targets.
-Curvature = Callable[[Tensor, Tensor], Tensor]
+# The error's curvature, given the outputs for some rows.
+Curvature = Callable[[Tensor, Rows], Tensor]
 
 
 class Mode(Enum):
@@ -48,33 +50,22 @@ class SecondOrder(Protocol):
         """Write at least the upper triangle of J'CJ, summed over the rows."""
 
 
-class Network(ABC):
+class Weights(ABC):
     """A module whose trainable weights are one flat vector until `release`."""
 
     kind: str
     parameters: Tensor
     gradient: Tensor
-    derivatives: Derivatives
-    output_count: int
-    operations_per_row: int  # of a forward pass
     normalizes_batches = False
     self_updating: str | None = None  # a buffer that only training on batches keeps up
 
     @abstractmethod
-    def second_order(self, is_dual: bool) -> SecondOrder:
-        """Set up the Jacobian if the system `is_dual`, and otherwise the Gauss-Newton matrix."""
-
-    @abstractmethod
-    def chunk_rows(self, for_matrix: bool) -> int:
-        """How many rows to take at a time, whatever the algorithm, or for the matrix."""
-
-    @abstractmethod
-    def matrix_operations_per_row(self) -> int:
-        """Floating-point operations that one row adds to the Gauss-Newton matrix."""
-
-    @abstractmethod
     def release(self) -> None:
         """Leave the module with the flat vector's weights, and otherwise as it was."""
+
+    @abstractmethod
+    def lent(self) -> AbstractContextManager[None]:
+        """Meanwhile the module itself predicts with the flat vector's weights, or changes them."""
 
     def in_mode(self, mode: Mode, call: Callable[..., Any]) -> Callable[..., Any]:
         """`call`, made with the layers in `mode`."""
@@ -87,6 +78,30 @@ class Network(ABC):
     def typical_moves(self) -> Tensor:
         """How far each parameter can be expected to move; a network's weights share one unit."""
         return torch.ones_like(self.parameters)
+
+
+class Network(Weights):
+    """Such a module, from rows of inputs to rows of outputs."""
+
+    derivatives: Derivatives
+    output_shape: tuple[int, ...]  # of one row
+    operations_per_row: int  # of a forward pass
+
+    @property
+    def output_count(self) -> int:
+        return prod(self.output_shape)
+
+    @abstractmethod
+    def second_order(self, is_dual: bool) -> SecondOrder:
+        """Set up the Jacobian if the system `is_dual`, and otherwise the Gauss-Newton matrix."""
+
+    @abstractmethod
+    def chunk_rows(self, for_matrix: bool) -> int:
+        """How many rows to take at a time, whatever the algorithm, or for the matrix."""
+
+    @abstractmethod
+    def matrix_operations_per_row(self) -> int:
+        """Floating-point operations that one row adds to the Gauss-Newton matrix."""
 
 
 def curved(curvature: Tensor, jacobian: Tensor) -> Tensor:

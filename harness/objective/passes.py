@@ -27,8 +27,8 @@ class TableLoss(NamedTuple):
 def loss_value(loss: TableLoss) -> Tensor:
     """The loss."""
     total = _zero(loss)
-    for x, y in in_chunks(loss.rows, loss.chunk_rows):
-        total += loss.term.value_and_slope(loss.network.outputs(x), y.T, loss.scale)[0]
+    for rows in loss.rows.chunks(loss.chunk_rows):
+        total += loss.term.value_and_slope(loss.network.outputs(rows.x), rows, loss.scale)[0]
     return _with_penalty(loss, total)
 
 
@@ -37,8 +37,8 @@ def loss_and_gradient(loss: TableLoss) -> Tensor:
     total, accumulate = _zero(loss), len(loss.rows.x) > loss.chunk_rows
     if accumulate:
         loss.gradient.zero_()
-    for x, y in in_chunks(loss.rows, loss.chunk_rows):
-        total += _back_propagate(loss, x, y, loss.scale, accumulate)
+    for rows in loss.rows.chunks(loss.chunk_rows):
+        total += _back_propagate(loss, rows, loss.scale, accumulate)
     loss.penalty.add_gradient(loss.parameters, loss.gradient)
     return _with_penalty(loss, total)
 
@@ -50,18 +50,16 @@ def minibatch_epoch(
     total, count = _zero(loss), len(loss.rows.x)
     terms = loss.term.terms_per_row(loss.rows.y)
     for (chosen,) in in_chunks([order], batch_size):
-        x, y = (part.index_select(0, chosen) for part in loss.rows)
-        total += _back_propagate(loss, x, y, 1 / (len(chosen) * terms), accumulate=False)
+        rows = loss.rows.chosen(chosen)
+        total += _back_propagate(loss, rows, 1 / (len(chosen) * terms), accumulate=False)
         loss.penalty.add_gradient(loss.parameters, loss.gradient, 1 / (count * terms * loss.scale))
         rule.update(state, loss.parameters, loss.gradient)
     return _with_penalty(loss, total * (count / len(order)))
 
 
-def _back_propagate(
-    loss: TableLoss, x: Tensor, y: Tensor, scale: float, accumulate: bool
-) -> Tensor:
-    outputs, backward = loss.network.outputs_and_backward(x)
-    error, slope = loss.term.value_and_slope(outputs, y.T, scale)
+def _back_propagate(loss: TableLoss, rows: Rows, scale: float, accumulate: bool) -> Tensor:
+    outputs, backward = loss.network.outputs_and_backward(rows.x)
+    error, slope = loss.term.value_and_slope(outputs, rows, scale)
     backward(slope, accumulate)
     return error
 

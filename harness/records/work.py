@@ -39,7 +39,7 @@ def why_behind(paces: Iterable[Pace], work: float, selection_error: float) -> st
         times = f"{format_number(ratio, 2)} times {pace.algorithm}'s work"
         if isnan(selection_error):
             return f"its shortest run would take {times}"
-        if selection_error > pace.selection_error * (1 + _LEEWAY / ratio):
+        if selection_error - pace.selection_error > abs(pace.selection_error) * _LEEWAY / ratio:
             own, best = map(format_number, (selection_error, pace.selection_error))
             return f"after {times}, its selection error was {own} against {best}"
     return ""

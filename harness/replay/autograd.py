@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor
+from torch.autograd.graph import GradientEdge
 
 
 def gradients(
-    outputs: Tensor, slope: Tensor, weights: Sequence[Tensor], keep_graph: bool
+    outputs: Tensor, slope: Tensor, weights: Sequence[Tensor | GradientEdge], keep_graph: bool
 ) -> list[Tensor | None]:
     """As `torch.autograd.grad`, with None for a weight that the outputs do not depend on.
 

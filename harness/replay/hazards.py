@@ -61,7 +61,12 @@ class HiddenReads(TorchFunctionMode):
     ) -> Any:
         name, keywords = getattr(function, "__name__", ""), keywords or {}
         given = (*arguments, *keywords.values())
-        if name in _HIDDEN_ACCESS or (name in _FROM_LISTS and _lists_tensors(given, name)):
+        if name == "__set__" and function.__self__.__name__ == "requires_grad":
+            pass  # as harmless as `requires_grad_`
+        elif function is torch.autograd.grad and _has_custom_backward(arguments[0]):
+            # That function switches this mode off, so the backward's reads would go unseen.
+            self.refusal = NotReplayableError("it differentiates a custom autograd.Function")
+        elif name in _HIDDEN_ACCESS or (name in _FROM_LISTS and _lists_tensors(given, name)):
             self.refusal = NotReplayableError(f"it uses {name} on a tensor")
         elif name in _VALUE_READS:
             self.refusal = NotReplayableError(_READS_A_VALUE)
@@ -112,6 +117,15 @@ def _is_safe(operation: OpOverload) -> bool:
         and not operation.__name__.startswith(_UNSAFE_OPERATIONS)
         and (all("Tensor" in each for each in returns) or operation is aten.is_same_size.default)
     )
+
+
+def _has_custom_backward(outputs: Iterable[Any]) -> bool:
+    nodes = [each.grad_fn for each in tensors_in(outputs)]
+    seen = {None, *nodes}
+    for node in filter(None, nodes):
+        nodes += (earlier := {each for each, _ in node.next_functions} - seen)
+        seen |= earlier
+    return any(isinstance(node, torch.autograd.function.BackwardCFunction) for node in nodes)
 
 
 def _lists_tensors(values: Iterable[Any], name: str) -> bool:

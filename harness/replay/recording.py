@@ -83,7 +83,15 @@ def record(
     return recorder.recording
 
 
-class _Recorder(TorchDispatchMode):
+class QuickDispatchMode(TorchDispatchMode):
+    """Sees every ATen call."""
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False  # or the first call would spend a second on importing it
+
+
+class _Recorder(QuickDispatchMode):
     def __init__(self, decompose: Decompose) -> None:
         super().__init__()
         self.recording, self._decompose = Recording(), decompose
@@ -91,10 +99,6 @@ class _Recorder(TorchDispatchMode):
         self._steps: list[Any] = self.recording.steps
         self._first_random_state = self._random_state = torch.get_rng_state()
         self._has_drawn, self._calls = False, 0
-
-    @classmethod
-    def _should_skip_dynamo(cls) -> bool:
-        return False  # or the first call would spend a second on importing it
 
     def __torch_dispatch__(
         self, operation: Any, _: Any, arguments: Any = (), keywords: Any = None

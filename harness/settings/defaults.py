@@ -9,13 +9,18 @@ from typing import Any
 
 import yaml
 
+from harness.common.errors import unknown
+
 CONF = Path(str(files("trainpick_conf")))
 PRIMARY = "trainpick"
 
 
 def option(group: str, name: str) -> dict[str, Any]:
     """One packaged option of a group, such as conf/stop/default.yaml."""
-    return deepcopy(_read(CONF / group / f"{name}.yaml"))
+    options = _options_of(group)
+    if name not in options:
+        raise unknown(group, name, options)
+    return deepcopy(options[name])
 
 
 def fallback(group: str, key: str) -> Any:
@@ -37,10 +42,9 @@ def study_defaults() -> dict[str, Any]:
     return settings
 
 
-@cache
 def algorithm_definitions() -> dict[str, dict[str, Any]]:
     """Each packaged algorithm's `_target_`, and the settings to search for it."""
-    return {path.stem: _read(path) for path in sorted((CONF / "algorithm").glob("*.yaml"))}
+    return _options_of("algorithm")
 
 
 def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -60,6 +64,11 @@ def nested(key: str, value: Any) -> dict[str, Any]:
     """A dotted key and its value as sections."""
     section, dot, rest = key.partition(".")
     return {section: nested(rest, value) if dot else value}
+
+
+@cache
+def _options_of(group: str) -> dict[str, dict[str, Any]]:
+    return {path.stem: _read(path) for path in sorted((CONF / group).glob("*.yaml"))}
 
 
 @cache

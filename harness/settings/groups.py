@@ -1,5 +1,6 @@
 """The groups of a study's settings that no other part owns. Their defaults are in conf/."""
 
+import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -8,12 +9,14 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    field_serializer,
     field_validator,
     model_validator,
 )
 
 from harness.common.errors import unknown
 from harness.common.schema import Schema
+from harness.common.user_code import plain
 
 ACTIVATIONS = {
     name.lower().replace("leaky", "leaky_"): name
@@ -59,6 +62,28 @@ class ModelSettings(Schema):
     def arguments(self) -> dict[str, Any]:
         """The builder's keyword arguments, with `hidden` if that was given."""
         return (self.model_extra or {}) | ({} if self.hidden is None else {"hidden": self.hidden})
+
+
+class ProblemSettings(Schema):
+    """A `Problem`, or a function that builds one, whose arguments are any further keys."""
+
+    model_config = ConfigDict(extra="allow", serialize_by_alias=True)
+
+    builder: Any = Field(alias="_target_")
+
+    @field_serializer("builder")
+    def _by_name(self, builder: Any) -> Any:
+        return plain(builder)
+
+    def arguments(self) -> dict[str, Any]:
+        """The function's keyword arguments."""
+        return dict(self.model_extra or {})
+
+    @property
+    def name(self) -> str:
+        """The last part of the function's name; empty for a Problem that was given as it is."""
+        found = re.fullmatch(r"[\w.]*[.:](\w+)", plain(self.builder))
+        return found[1] if found else ""
 
 
 class EprSettings(Schema):

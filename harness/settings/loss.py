@@ -7,10 +7,16 @@ from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from harness.common.errors import InputError, unknown
 from harness.common.schema import Schema
+from harness.common.user_code import instantiate, locate
 from harness.settings.defaults import fallback
 
 LOSSES = ("sse", "mse", "nse", "weighted", "minkowski", "cross_entropy")
-_OWNERS = {"p": ("minkowski",), "weights": ("weighted", "cross_entropy", "auto")}
+LOGIT_LOSSES = ("cross_entropy", "torch")
+_OWNERS = {
+    "p": ("minkowski",),
+    "weights": ("weighted", "cross_entropy", "auto"),
+    "function": ("torch",),
+}
 
 
 class Loss(Schema):
@@ -19,22 +25,28 @@ class Loss(Schema):
     `p` is the Minkowski exponent. `weights` gives each class a weight, in the classes' order; with
     `balanced`, as `weighted` has by default, all classes count equally. `heads` splits the outputs
     among several classification targets, a two-class target having one. In a study, `auto` suits
-    the task.
+    the task. A `function` of outputs and targets, such as a loss of torch's, has the name `torch`.
     """
 
     name: str
     p: Annotated[float, Field(ge=1, le=2)] = fallback("loss", "p")
     weights: list[PositiveFloat] | Literal["balanced"] | None = None
     heads: list[PositiveInt] | None = None
+    function: Any = None
 
     @model_validator(mode="before")
     @classmethod
     def _check_name(cls, given: Any) -> Any:
         given = {"name": given} if isinstance(given, str) else given
+        given = {"function": given} if callable(given) else given
         if not isinstance(given, Mapping | Loss):
-            raise InputError(f"give one of {', '.join(LOSSES)}, not {type(given).__name__}")
+            kinds = f"a function or one of {', '.join(LOSSES)}"
+            raise InputError(f"give {kinds}, not {type(given).__name__}")
+        is_own = isinstance(given, dict) and given.get("function") is not None
+        if isinstance(given, dict) and is_own and given.get("name", "auto") == "auto":
+            given = given | {"name": "torch"}
         if isinstance(given, dict) and "name" in given:
-            if given["name"] not in (*LOSSES, "auto"):
+            if given["name"] not in (*LOSSES, "auto", *["torch"] * is_own):
                 raise unknown("loss", str(given["name"]), LOSSES)
             for setting, owners in _OWNERS.items():
                 unset = cls.model_fields[setting].default
@@ -42,6 +54,16 @@ class Loss(Schema):
                     named = " or ".join(name for name in owners if name != "auto")
                     raise InputError(f"{setting} belongs to the {named} loss only")
         return given
+
+    def criterion(self) -> Any:
+        """The `function`, which may have been given by its name, its class or its `_target_`."""
+        found = locate(instantiate(self.function, "loss.function"), "loss.function")
+        return found() if isinstance(found, type) else found
+
+    @property
+    def gives_logits(self) -> bool:
+        """Whether a classifier's outputs are logits, rather than values fitted to 0 and 1."""
+        return self.name in LOGIT_LOSSES
 
     @property
     def class_weights(self) -> list[float] | Literal["balanced"] | None:

@@ -12,6 +12,7 @@ class Stop(Schema):
 
     max_epochs: NonNegativeInt | None = None
     max_seconds: PositiveFloat | None = None
+    max_evaluations: PositiveInt | None = None  # of the loss, with or without its gradient
     loss_goal: float | None = None  # the training loss is at most this
     selection_goal: float | None = None  # the selection error is at most this
     min_gradient: NonNegativeFloat | None = None  # the gradient's norm is at most this
@@ -20,6 +21,11 @@ class Stop(Schema):
     # Epochs since the best selection error; without selection rows, since the best loss.
     # `auto` suits it to the algorithm, and to how long the training has been improving.
     patience: PositiveInt | Literal["auto"] | None = None
+
+    def is_bounded(self) -> bool:
+        """Whether it is sure to end a training."""
+        bounds = self.max_epochs, self.max_seconds, self.max_evaluations, self.patience
+        return any(bound is not None for bound in bounds)
 
     def needs_exact_loss(self) -> bool:
         """Whether a mean over an epoch's batches is not enough to judge by."""

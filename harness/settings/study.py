@@ -10,6 +10,7 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    field_serializer,
     field_validator,
     model_validator,
 )
@@ -21,12 +22,13 @@ from harness.common.user_code import plain
 from harness.records.run import COLUMNS
 from harness.settings.data import DataOptions
 from harness.settings.decision import DecisionSettings
-from harness.settings.defaults import merged, option, study_defaults
+from harness.settings.defaults import fallback, merged, option, study_defaults
 from harness.settings.groups import (
     AutoRepeats,
     EprSettings,
     Local,
     ModelSettings,
+    ProblemSettings,
     Slurm,
     TuningSettings,
 )
@@ -45,6 +47,8 @@ class Settings(Schema):
     table: str | None
     target: list[str | int]
     dataset: str | None
+    problem: ProblemSettings | None = None
+    sample_weight: Any = None
     task: Literal["regression", "classification"] | None
     data: DataOptions
     split: SplitOptions
@@ -57,6 +61,7 @@ class Settings(Schema):
     tuning: TuningSettings
     epr: EprSettings
     measures: dict[str, Any]
+    callback: Any = None
     final: Literal["average", "single"]
     folds: Annotated[int, Field(ge=2, le=100)]
     repeats: int | Literal["auto"]
@@ -90,6 +95,19 @@ class Settings(Schema):
     def changed(self, **changes: Any) -> Self:
         """A copy with some top-level settings replaced."""
         return self.model_copy(update=changes)
+
+    @field_serializer("sample_weight")
+    def _numbers_are_data(self, given: Any) -> Any:
+        is_name = given is None or isinstance(given, str | int)
+        return given if is_name else f"<an instance of {plain(type(given))}>"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _usual_algorithms(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping) or given.get("algorithms", ()) is not None:
+            return given
+        kind = "data" if given.get("problem") is None else "problem"
+        return {**given, "algorithms": fallback("algorithms", kind)}
 
     @field_validator("target", "algorithms", mode="before")
     @classmethod
@@ -141,12 +159,10 @@ class Settings(Schema):
             )
         if taken := self.measures.keys() & set(COLUMNS):
             raise InputError(f"measures: {taken.pop()!r} is already a column of runs.csv")
-        if (
-            self.stop.max_epochs is None
-            and self.stop.max_seconds is None
-            and not self.stop.patience
-        ):
-            raise InputError("stop: a study needs max_epochs, max_seconds or patience to end")
+        if not self.stop.is_bounded():
+            raise InputError(
+                "stop: a study needs max_epochs, max_evaluations, max_seconds or patience to end"
+            )
         if self.budget is not None and self.cluster.name == "slurm":
             raise InputError(
                 "budget cannot bound a wait in Slurm's queue; cluster.minutes bounds a task"

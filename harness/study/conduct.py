@@ -19,10 +19,12 @@ from harness.report.wording.network import opening_lines
 from harness.settings.groups import Slurm
 from harness.study.folder import Folder, environment_of
 from harness.study.measure.job import Terms
+from harness.study.modelling.best_run import best_run_model
 from harness.study.modelling.choice import choose, question_of
 from harness.study.modelling.final import stored_model
 from harness.study.modelling.fitting import get_ready
-from harness.study.plan import Plan
+from harness.study.plans.base import Plan
+from harness.study.plans.table import TablePlan
 from harness.study.progress import Progress
 from harness.study.runners.local import LocalRunner
 from harness.study.schedule import Schedule, race_of
@@ -67,7 +69,7 @@ def conduct(plan: Plan, out: Path | None, progress: Progress, began: float | Non
     with ExitStack() as stack:
         folder = stack.enter_context(Folder.claimed(out)) if out else None
         pool = stack.enter_context(Pool(_as_done_here(plan), progress))
-        for note in plan.table.notes + plan.notes:
+        for note in plan.notes:
             progress.say(note)
         if plan.settings.budget:  # or the first tasks would spend their share on starting up
             pool.in_order(Task("start", get_ready, None) for _ in pool.workers)
@@ -86,12 +88,17 @@ def conduct(plan: Plan, out: Path | None, progress: Progress, began: float | Non
             runner = stack.enter_context(SlurmRunner(plan, cluster, environment, out, progress))
         else:
             runner = LocalRunner(plan, pool, out, progress)
-        study = _measured(plan, environment, runner, folder, progress, deadline.part(_RUNS_SHARE))
+        ledger = Ledger(out, plan.settings.algorithms, plan.objective)
+        share = deadline.part(_RUNS_SHARE if isinstance(plan, TablePlan) else _MODEL_SHARE)
+        study = _measured(plan, environment, runner, ledger, folder, progress, share)
         study.card = None
         try:
             if study.pick is not None:
-                stored = stored_model(out, plan, study) if out else None
-                study.model = stored or runner.model(study, deadline.part(_MODEL_SHARE))
+                if isinstance(plan, TablePlan):
+                    stored = stored_model(out, plan, study) if out else None
+                    study.model = stored or runner.model(study, deadline.part(_MODEL_SHARE))
+                else:
+                    study.model = best_run_model(plan, study, ledger)
                 study.card = study.model.card
         finally:
             if folder:  # the decision stands even if there is no model
@@ -111,7 +118,7 @@ def _with_network(
 ) -> tuple[Plan, dict[str, Any] | None]:
     """The plan with its network, and any record of how that was chosen, now or earlier."""
     choice = folder.choice() if folder else None
-    if len(plan.candidates) > 1:
+    if isinstance(plan, TablePlan) and len(plan.candidates) > 1:
         if choice is None or choice["question"] != question_of(plan):
             choice = choose(plan, pool, progress, deadline)
         plan = plan.with_candidate(choice["chosen"])
@@ -137,12 +144,12 @@ def _measured(
     plan: Plan,
     environment: dict[str, Any],
     runner: Runner,
+    ledger: Ledger,
     folder: Folder | None,
     progress: Progress,
     deadline: Deadline,
 ) -> Study:
     settings, out = plan.settings, folder.path if folder else None
-    ledger = Ledger(out, settings.algorithms, plan.objective)
     scoring = Scoring.of(settings, environment)
     schedule, started = Schedule(plan, ledger, deadline, runner.width), monotonic()
     for total in _repeat_counts(plan):

@@ -7,10 +7,12 @@ from contextlib import suppress
 from dis import Instruction, get_instructions
 from functools import partial
 from hashlib import sha256
-from inspect import getsource, isclass, isfunction, ismodule
+from inspect import getsource, isclass, isfunction, ismethod, ismodule
 from pathlib import Path
 from types import CodeType, FunctionType
 from typing import Any
+
+from torch import nn
 
 from harness.common.user_code import plain
 
@@ -44,10 +46,15 @@ def _essence(target: Any) -> Any:
         inner = (_essence(each) for each in target.co_consts if isinstance(each, CodeType))
         return target.co_code, target.co_names, constants(dict(enumerate(target.co_consts))), *inner
     try:
-        source: Any = getsource(target)
+        source: Any = getsource(target.func if isinstance(target, partial) else target)
     except (OSError, TypeError):
         # Typed at a prompt, so only the compiled form is left.
         source = _essence(target.__code__) if isfunction(target) else plain(target)
+    if isinstance(target, partial):
+        return source, constants(dict(enumerate(target.args))), constants(target.keywords)
+    if isinstance(target, nn.Module):  # a loss, whose settings are its attributes
+        tensors = {name: each.tolist() for name, each in target.state_dict().items()}
+        return source, constants(vars(target)), tensors
     if not isfunction(target):
         return source
     return source, constants(_references(target) | {"": target.__defaults__})
@@ -59,6 +66,8 @@ def _parts(target: Any) -> list[Any]:
         return [target.func, *target.args, *target.keywords.values()]
     if isfunction(target):
         return list(_references(target).values())
+    if ismethod(target):
+        return [target.__func__, type(target.__self__)]
     if isclass(target):
         members = [
             each.__func__ if isinstance(each, staticmethod | classmethod) else each

@@ -3,10 +3,11 @@
 import json
 import os
 import platform
+import re
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from importlib.metadata import version
+from importlib.metadata import packages_distributions, version
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,7 @@ from harness.common.filenames import (
 )
 from harness.common.files import csv_line, csv_text, write_whole
 from harness.common.machine import processor_name, usable_cores
+from harness.common.user_code import plain
 from harness.records.ledger import history_frame, runs_frame
 from harness.records.run import COLUMNS, Outcome
 from harness.report.publish import write_reports
@@ -34,7 +36,7 @@ from harness.settings.migration import FORMAT
 from harness.study.config_file import settings_text
 from harness.study.identity import identity_of, require_same
 from harness.study.networks import network_of
-from harness.study.plan import Plan
+from harness.study.plans.base import Plan
 from harness.study.stored import Study, read_environment
 from harness.verdict.results import is_of_this_release
 
@@ -51,7 +53,8 @@ def environment_of(plan: Plan, choice: dict[str, Any] | None = None) -> dict[str
     weights = [weight for weight in plan.network.parameters() if weight.requires_grad]
     return {
         "format": FORMAT,
-        "versions": {"python": platform.python_version()} | {n: version(n) for n in _LIBRARIES},
+        "versions": {"python": platform.python_version()}
+        | {name: version(name) for name in (*_LIBRARIES, *_optimizers_libraries(plan))},
         "hardware": {
             "processor": processor_name(),
             "cores": usable_cores(),
@@ -60,8 +63,7 @@ def environment_of(plan: Plan, choice: dict[str, Any] | None = None) -> dict[str
         },
         "threads": plan.settings.threads,
         "data": {
-            "hash": plan.table.digest,
-            **plan.table.describe(),
+            **plan.describe(),
             "split": dict(zip(("training", "selection", "test"), plan.sizes, strict=True)),
         },
         "network": {
@@ -74,6 +76,14 @@ def environment_of(plan: Plan, choice: dict[str, Any] | None = None) -> dict[str
         "choice": choice,
         "identity": identity_of(plan),
     }
+
+
+def _optimizers_libraries(plan: Plan) -> list[str]:
+    """The installed packages that other people's algorithms and schedulers come from."""
+    named = re.findall(r"['\"](\w+)[.:][\w.]+['\"]", str(plain(plan.settings.algorithm)))
+    packages = set(named) - {"torch", "harness"}
+    found = packages_distributions() if packages else {}
+    return sorted(name for package in packages for name in found.get(package, ()))
 
 
 class Folder:

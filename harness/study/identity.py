@@ -14,11 +14,11 @@ from harness.common.filenames import CLUSTER, CLUSTER_JOB, DECISION, RUN_FILES
 from harness.common.user_code import locate, plain
 from harness.records.ledger import has_trained
 from harness.study.fingerprint import constants, fingerprint
-from harness.study.plan import Plan
+from harness.study.plans.base import Plan
 
 # How a table is read, and which columns are its targets, matter only through its digest.
 _DETERMINING = (
-    *("split", "model", "loss", "regularization", "stop", "tuning"),
+    *("problem", "split", "model", "loss", "regularization", "stop", "tuning"),
     *("epr", "measures", "seed", "dtype", "tf32"),
 )
 _START = "starting network"
@@ -27,12 +27,11 @@ _START = "starting network"
 def identity_of(plan: Plan) -> dict[str, Any]:
     """The data, settings and code behind the runs, as plain data."""
     settings, given = plan.settings, plan.settings.plain()
-    functions = settings.measures | {"model": settings.model.builder}
     return {
-        "data": plan.table.digest,
+        "data": plan.describe()["hash"],
         "device": settings.device.partition(":")[0],
         **{key: given[key] for key in _DETERMINING},
-        "code": {key: fingerprint(locate(each, key)) for key, each in functions.items() if each},
+        "code": {key: fingerprint(locate(each, key)) for key, each in plan.users_code().items()},
         _START: _structure(plan.network),
         "algorithm": {name: _described(name, settings.algorithm) for name in settings.algorithms},
     }
@@ -82,6 +81,9 @@ def _described(name: str, definitions: Definitions) -> dict[str, Any]:
     search = search_of(name, definitions)
     settings = build(name, definitions).model_dump(exclude={"members", "optimizer", *search})
     settings |= settings.pop("settings", {})
+    if callable(scheduler := settings.get("scheduler")):
+        settings["scheduler"] = {"_target_": scheduler, "code": fingerprint(scheduler)}
+    settings = {k: v for k, v in settings.items() if v or k not in ("groups", "scheduler")}
     is_versioned = plain(target).startswith(("harness.", "torch."))
     extras = {
         "search": search,

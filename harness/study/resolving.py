@@ -55,20 +55,26 @@ def contestants(settings: Settings) -> dict[str, Algorithm]:
 
 def with_table(settings: Settings, source: Any) -> tuple[Settings, Table]:
     """The table, and the settings with their source and their loss made definite."""
-    reserved = reserved_columns(settings.split)
+    reserved, weights = reserved_columns(settings.split), settings.sample_weight
     if source is not None or settings.table is not None:
         source = settings.table if source is None else source
-        table = load_table(source, settings.target, settings.task, settings.data, reserved)
+        table = load_table(source, settings.target, settings.task, settings.data, reserved, weights)
         path = settings.table and str(Path(settings.table).expanduser().resolve())
         settings = settings.changed(dataset=None, table=path)
     elif settings.dataset is None:
         raise InputError("there is no data: give a table, or a built-in problem with dataset=")
     elif settings.target:
         raise InputError("--target names a column of your own table, but no table is given")
+    elif weights is not None:
+        raise InputError("sample_weight is for your own data, but none is given")
     else:
         table = load_builtin(settings.dataset, settings.task, settings.data, reserved)
+    return with_loss(settings, table.task), table
 
-    classifies = table.task == "classification"
+
+def with_loss(settings: Settings, task: str) -> Settings:
+    """The settings with their loss made definite, and checked against the task."""
+    classifies = task == "classification"
     if settings.loss.name == "auto":
         if settings.loss.weights and not classifies:
             raise InputError(
@@ -76,10 +82,10 @@ def with_table(settings: Settings, source: Any) -> tuple[Settings, Table]:
             )
         name = "cross_entropy" if classifies else "mse"
         settings = settings.changed(loss=Loss(name=name, weights=settings.loss.weights))
-    for setting, task in (
+    for setting, wanted in (
         (f"loss={settings.loss.name}", _TASK_OF.get(settings.loss.name)),
         (f"epr.kind={settings.epr.kind}", _TASK_OF.get(settings.epr.kind)),
     ):
-        if task not in (None, table.task):
-            raise InputError(f"{setting} is for {task}, but this is {table.task} (see task=)")
-    return settings, table
+        if wanted not in (None, task):
+            raise InputError(f"{setting} is for {wanted}, but this is {task} (see task=)")
+    return settings

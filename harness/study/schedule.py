@@ -10,7 +10,7 @@ from harness.records.run import Outcome, Status
 from harness.records.work import NOTICEABLE, Pace
 from harness.study.measure.job import Terms
 from harness.study.measure.one_run import blank_run
-from harness.study.plan import Plan
+from harness.study.plans.base import Plan
 from harness.verdict.race import Race, dropped_from, in_doubt
 from harness.verdict.scoring import Scoring
 
@@ -24,7 +24,9 @@ def race_of(plan: Plan) -> Race | None:
     settings = plan.settings
     if not settings.race or settings.cluster.name != "local":
         return None
-    return Race.of(settings.decision, Scoring.for_task(settings, plan.table.task, plan.sizes[2]))
+    return Race.of(
+        settings.decision, Scoring.for_task(settings, plan.describe()["task"], plan.sizes[2])
+    )
 
 
 class Schedule:

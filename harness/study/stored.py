@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import cloudpickle
 
@@ -18,16 +18,13 @@ from harness.settings.migration import FORMAT
 from harness.study.config_file import read_settings
 from harness.verdict.results import Results
 
-if TYPE_CHECKING:
-    from harness.model.saved import Model
-
 
 class Study(Results):
     """A study's results, with the model that its pick trained."""
 
     @cached_property
-    def model(self) -> "Model":
-        """The model that the pick trained on all the rows, ready to predict."""
+    def model(self) -> Any:
+        """The `Model` that the pick trained, or for tensors or a problem its `TensorModel`."""
         from harness.model.saved import load_model
 
         if self.folder is None:

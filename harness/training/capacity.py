@@ -16,15 +16,18 @@ class TooLargeError(InputError):
     """The algorithm would need more memory than there is."""
 
 
-def state_bytes(algorithm: Algorithm, weights: list[Tensor], residuals: int) -> int:
-    """About how much memory the algorithm needs to train these weights."""
+def state_bytes(
+    algorithm: Algorithm, weights: list[Tensor], residuals: int, has_rows: bool = True
+) -> int:
+    """About how much memory the algorithm needs. Without rows, a Jacobian is held whole."""
     size = sum(weight.numel() for weight in weights)
-    return algorithm.state_size(size, residuals) * weights[0].element_size()
+    jacobian = residuals * size if algorithm.needs_curvature() and not has_rows else 0
+    return (algorithm.state_size(size, residuals) + jacobian) * weights[0].element_size()
 
 
-def require_room(algorithm: Algorithm, weights: list[Tensor], residuals: int) -> None:
-    """Refuse an algorithm that cannot fit on the weights' device."""
-    needed, device = state_bytes(algorithm, weights, residuals), weights[0].device
+def require_room(needed: int, weights: list[Tensor]) -> None:
+    """Refuse a state of so many bytes if it cannot fit on the weights' device."""
+    device = weights[0].device
     if needed > _SURELY_FITS:
         on_gpu = device.type == "cuda"
         room = torch.cuda.get_device_properties(device).total_memory if on_gpu else usable_memory()

@@ -1,5 +1,6 @@
 """The checks on what `train` is given."""
 
+from collections.abc import Iterable
 from math import isfinite
 
 import torch
@@ -12,7 +13,12 @@ def check_model(model: nn.Module) -> list[Tensor]:
     """The model's trainable parameters, which must share a dtype and a device."""
     if not isinstance(model, nn.Module):
         raise InputError(f"the model must be a torch.nn.Module, not {type(model).__name__}")
-    weights: list[Tensor] = [weight for weight in model.parameters() if weight.requires_grad]
+    return check_parameters(model.parameters())
+
+
+def check_parameters(parameters: Iterable[Tensor]) -> list[Tensor]:
+    """The trainable ones among them."""
+    weights = [weight for weight in parameters if weight.requires_grad]
     if not weights:
         raise InputError("the model has no trainable parameters")
     if any(nn.parameter.is_lazy(weight) for weight in weights):

@@ -15,15 +15,16 @@ _MOST_PROBES = 16
 def why_no_progress(objective: Objective) -> StopReason:
     """Converged if the gradient is down to rounding, and no parameter alone lowers the loss."""
     loss, eps = objective.evaluate(), torch.finfo(objective.parameters.dtype).eps
-    typical = max(objective.typical_loss(), loss)
-    if loss <= eps**2 * typical * _SLACK:
+    size = abs(loss)  # an energy may be negative
+    typical = max(objective.typical_loss(), size)
+    if size <= eps**2 * typical * _SLACK:
         return StopReason.CONVERGED
-    rounding = eps * typical * (sqrt(loss / typical) + eps)
+    rounding = eps * typical * (sqrt(size / typical) + eps)
     # The change in the loss for a relative change in a parameter depends on no unit.
     sizes = objective.parameters.abs()
     effect = (objective.gradient * sizes.where(sizes > 0, 1.0)).abs().max().item()
     is_steep = effect > _SLACK * sqrt(typical * rounding)
-    visible = sqrt(eps) * loss + 10 * rounding
+    visible = sqrt(eps) * size + 10 * rounding
     return (
         StopReason.STALLED
         if is_steep or _can_gain(objective, loss, visible)

@@ -6,7 +6,7 @@ from math import inf, isfinite, nan
 
 from torch import Tensor
 
-from harness.algorithms.base import Algorithm
+from harness.algorithms.base import Algorithm, CompletedError
 from harness.common.errors import InputError
 from harness.objective.protocol import Objective
 from harness.replay.overhead import overhead
@@ -33,10 +33,11 @@ class Training:
     evaluations: int  # passes over the training rows
     gradient_evaluations: int  # those that also gave the gradient
     matrix_evaluations: int  # Gauss-Newton matrices
-    operations: int  # floating-point operations of the leading terms
+    operations: int | None  # floating-point ones; None if the optimizer's own are unknown
     objective: str  # closed_form or autograd
     eager_reason: str | None  # why any of it was not replayed
     history: list[Epoch] = field(repr=False)
+    known_operations: int = field(repr=False)
 
 
 class _Snapshot:
@@ -87,6 +88,8 @@ class Loop:
                 raise InputError("the loss is not finite at the starting weights")
             divergence = Divergence(first, objective)
             reason = self._note(first) or self._train(first, divergence)
+        except CompletedError:
+            reason = StopReason.COMPLETED
         except BaseException:
             # An interrupt may fall in the middle of a trial step.
             self._best.restore()
@@ -104,7 +107,6 @@ class Loop:
 
     def _train(self, least: float, divergence: Divergence) -> StopReason:
         stop, idle = self._stop, 0
-        is_bounded = stop.max_epochs is not None or stop.max_seconds or stop.patience
         needs_exact_loss = self._algorithm.uses_batches() and stop.needs_exact_loss()
         for estimate in self._algorithm.epochs(self._objective):
             loss = self._exact_loss() if needs_exact_loss else float(estimate)
@@ -116,7 +118,7 @@ class Loop:
             if reason := self._note(loss):
                 return StopReason.DIVERGED if divergence.wild_epochs else reason
             least, idle = (loss, 0) if loss < least else (least, idle + 1)
-            if idle >= _IDLE_EPOCHS and not is_bounded:
+            if idle >= _IDLE_EPOCHS and not stop.is_bounded():
                 break
         # Finding out is no part of the training, so it is neither timed nor counted.
         counts = replace(self._objective.counts)
@@ -135,12 +137,8 @@ class Loop:
         # Every loss has just been read from the device, which waits for its work.
         self._history.append(now := Epoch(epoch, self._stopwatch.elapsed(), loss, error))
         reason = self._criteria.met_by(now, self._best_epoch)
-        if (
-            not reason
-            and self._interrupt
-            and self._interrupt(now, self._objective.counts.operations)
-        ):
-            return StopReason.INTERRUPTED
+        if self._interrupt and self._interrupt(now, self._objective.counts.operations):
+            return reason or StopReason.INTERRUPTED
         return reason
 
     def _summary(self, reason: StopReason, kept: int, loss: float) -> Training:
@@ -160,8 +158,9 @@ class Loop:
             evaluations=counts.evaluations,
             gradient_evaluations=counts.gradients,
             matrix_evaluations=counts.matrices,
-            operations=counts.operations,
+            operations=None if self._algorithm.needs_autograd() else counts.operations,
             objective=self._objective.kind,
             eager_reason=self._objective.replay.refusal,
             history=history,
+            known_operations=counts.operations,
         )

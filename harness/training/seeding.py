@@ -13,7 +13,7 @@ _TURN = threading.RLock()
 
 
 @contextmanager
-def seeded(seed: int, device: torch.device) -> Iterator[None]:
+def seeded(seed: int, device: torch.device, dtype: torch.dtype = torch.float32) -> Iterator[None]:
     """Seed every global generator that a user's code may draw from, under torch's defaults."""
     on_gpu = device.type == "cuda"
     with _TURN, ExitStack() as stack:
@@ -22,7 +22,7 @@ def seeded(seed: int, device: torch.device) -> Iterator[None]:
         if torch.get_default_device().type != "cpu":
             stack.enter_context(torch.device("cpu"))
         stack.callback(torch.set_default_dtype, torch.get_default_dtype())
-        torch.set_default_dtype(torch.float32)
+        torch.set_default_dtype(dtype)
 
         stack.enter_context(torch.random.fork_rng([device] if on_gpu else []))
         stack.callback(random.setstate, random.getstate())

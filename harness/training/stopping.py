@@ -27,7 +27,9 @@ class StopReason(StrEnum):
     PATIENCE = "patience"
     MAX_EPOCHS = "max_epochs"
     MAX_SECONDS = "max_seconds"
-    INTERRUPTED = "interrupted"  # in a study, by its budget or its race
+    MAX_EVALUATIONS = "max_evaluations"
+    INTERRUPTED = "interrupted"  # by a callback, or by a study's budget or race
+    COMPLETED = "completed"  # a scheduler of a fixed length has taken all its steps
     CONVERGED = "converged"  # at a minimum, as nearly as the dtype can tell
     STALLED = "stalled"  # no step lowers the loss, although the gradient is not small
     DIVERGED = "diverged"  # the loss exploded; the weights are the best finite ones
@@ -76,6 +78,8 @@ class Criteria:
             return StopReason.MAX_EPOCHS
         if stop.max_seconds is not None and seconds >= stop.max_seconds:
             return StopReason.MAX_SECONDS
+        if self._objective.counts.evaluations >= (stop.max_evaluations or inf):
+            return StopReason.MAX_EVALUATIONS
         return None
 
     def _has_waited(self, epoch: int, best_epoch: int) -> bool:

@@ -29,8 +29,8 @@ class Stopwatch:
         return elapsed, min(elapsed, thread_time() - self._cpu_start + self._tick)
 
     @contextmanager
-    def paused(self) -> Iterator[None]:
-        """Count the time inside as overhead."""
+    def paused(self, is_overhead: bool = True) -> Iterator[None]:
+        """Leave out the time inside."""
         wall, cpu = perf_counter(), thread_time()
         try:
             yield
@@ -38,7 +38,7 @@ class Stopwatch:
             cpu, wall = thread_time() - cpu, perf_counter() - wall
             self._wall_start += wall
             self._cpu_start += min(cpu, wall)
-            self.overhead += min(wall, cpu + (self._tick or wall))
+            self.overhead += is_overhead * min(wall, cpu + (self._tick or wall))
 
 
 @cache

@@ -1,16 +1,13 @@
-"""`train`: fit a module with one algorithm."""
+"""`train`: fit a module to rows of inputs and targets with one algorithm."""
 
-from collections.abc import Callable, Mapping
-from contextlib import ExitStack
-from typing import Any, Literal, get_args
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
 
-from harness.algorithms.base import Algorithm
-from harness.algorithms.catalog import build, definition_of
-from harness.algorithms.staged import Staged
 from harness.common.errors import InputError, unknown
+from harness.data.row_weights import checked_weights
 from harness.objective.autograd.network import AnyModule
 from harness.objective.chunks import Rows
 from harness.objective.network import Network
@@ -18,90 +15,65 @@ from harness.objective.perceptron.layers import layers_of
 from harness.objective.perceptron.network import Perceptron
 from harness.objective.table import TableObjective
 from harness.replay import Replayer
-from harness.replay.overhead import observed_by
-from harness.settings.defaults import option
 from harness.settings.loss import LOSSES, Loss, Regularization
 from harness.settings.stop import Stop
-from harness.training.capacity import require_room
-from harness.training.checks import check_model, check_rows
-from harness.training.loop import Loop, Training
-from harness.training.precision import full_precision
+from harness.training.capacity import require_room, state_bytes
+from harness.training.checks import check_rows
+from harness.training.loop import Training
+from harness.training.session import AnyAlgorithm, Callback, Engine, Session
 from harness.training.stopping import Interrupt
-from harness.training.stopwatch import Stopwatch
-
-Engine = Literal["auto", "replay", "eager"]
-_SHORT_ROWS = 512  # visited in all
 
 
 def train(
     model: nn.Module,
     x: Tensor,
     y: Tensor,
-    algorithm: str | Algorithm | Callable[..., Any] = "lbfgs",
+    algorithm: AnyAlgorithm = "lbfgs",
     *,
-    loss: str | Loss | Mapping[str, Any] = "mse",
+    loss: str | Loss | Mapping[str, Any] | Callable[[Tensor, Tensor], Tensor] = "mse",
+    sample_weight: Any = None,
     regularization: str | tuple[str, float] | Regularization | Mapping[str, Any] | None = None,
     stop: Stop | None = None,
-    selection: tuple[Tensor, Tensor] | None = None,
+    selection: Sequence[Any] | None = None,
+    callback: Callback | None = None,
     seed: int | None = None,
     objective: Literal["auto", "autograd"] = "auto",
     engine: Engine = "auto",
     tf32: bool = False,
-    interrupt: Interrupt | None = None,
+    referee: Interrupt | None = None,
     **settings: Any,
 ) -> Training:
     """Fit `model` in place, on the tensors as given, in their dtype and on their device.
 
     `algorithm` is a name, an `Algorithm` or a `torch.optim`-style class, and `settings` are its
-    own, such as `learning_rate`. Without `stop`, a study's default criteria apply. With
-    `selection` rows, the model ends at its best error on them. `seed` fixes the order of the
-    batches, which otherwise follows `torch.manual_seed`. `interrupt(epoch, operations)` is asked
-    after each epoch whether to end there.
+    own, such as `learning_rate`. `loss` is a name, or any function of outputs and targets. Without
+    `stop`, a study's default criteria apply. With `selection` rows, `(x, y)` or `(x, y, weights)`,
+    the model ends at its best error on them. `callback` is called after each epoch, and ends the
+    training by returning True. `seed` fixes the order of the batches, which otherwise follows
+    `torch.manual_seed`. `referee` is a study's.
     """
-    method = _algorithm(algorithm, settings)
+    session = Session(model, algorithm, settings, stop, engine, tf32)
+    method, weights = session.algorithm, session.weights
     error_term = Loss.checked(loss, "loss")
     penalty = Regularization.checked(regularization, "regularization")
-    stop = _criteria(stop, selection is not None)
-    method = method.within(stop.max_epochs)
     if error_term.name == "auto":
         raise unknown("loss", "auto", LOSSES)
     if penalty.name == "auto":
         raise unknown("regularization", "auto", ("none", "l1", "l2"))
     if objective not in ("auto", "autograd"):
         raise unknown("objective", objective, ("auto", "autograd"))
-    if engine not in get_args(Engine):
-        raise unknown("engine", engine, get_args(Engine))
-    weights = check_model(model)
-    check_rows(x, y, weights[0], "")
-    if selection is not None:
-        check_rows(*selection, weights[0], "selection ", like=x)
-    require_room(method, weights, y.numel())
+    rows = _checked((x, y, sample_weight), weights[0], "")
+    held_out = None if selection is None else _checked(selection, weights[0], "selection ", x)
     if seed is None:
         seed = int(torch.randint(2**62, (), device="cpu")) if method.uses_batches() else 0
 
-    rows, held_out = Rows(x, y), selection and Rows(*selection)
-    only_batches = method.uses_batches() and not isinstance(method, Staged)
-    with ExitStack() as context:
-        context.enter_context(torch.inference_mode(False))
-        context.enter_context(torch.no_grad())
-        context.enter_context(full_precision(x.device, tf32))
-        stopwatch = Stopwatch(x.is_cpu)
-        context.enter_context(observed_by(stopwatch.paused))
-        reason = _why_eager(engine, method, stop, x)
-        replay = (
-            Replayer(refusal=reason) if reason else context.enter_context(Replayer.on(x.device))
-        )
-        context.callback(replay.forget)
+    with session:
+        replay = session.replayer(len(x))
         network = network_of(model, x, objective == "autograd" or method.needs_autograd(), replay)
-        context.callback(network.release)
-        if network.self_updating and not only_batches:
-            raise InputError(
-                f"the model updates {network.self_updating!r} as it trains, so its loss is no"
-                " fixed function of its weights: only mini-batch algorithms can train it"
-            )
+        session.hold(network)
+        require_room(state_bytes(method, weights, len(x) * network.output_count), weights)
         table = TableObjective(network, rows, error_term, penalty, replay, seed)
-        selection_error = held_out and table.error_on(held_out)
-        return Loop(method, table, stop, selection_error, stopwatch, interrupt).run()
+        return session.run(table, held_out and table.error_on(held_out), callback, referee)
 
 
 def network_of(model: nn.Module, x: Tensor, autograd: bool, replay: Replayer) -> Network:
@@ -113,31 +85,12 @@ def network_of(model: nn.Module, x: Tensor, autograd: bool, replay: Replayer) ->
     return AnyModule(model, x.detach())
 
 
-def _why_eager(engine: Engine, algorithm: Algorithm, stop: Stop, x: Tensor) -> str | None:
-    """Only the arguments decide, so that a call gives the same bits whatever ran before it."""
-    if engine == "eager":
-        return "that was asked for"
-    if algorithm.needs_autograd():
-        return "the optimizer's step is its own"
-    if x.device.type not in ("cpu", "cuda"):
-        return f"replay is off on {x.device.type}"
-    is_short = stop.max_epochs is not None and stop.max_epochs * len(x) <= _SHORT_ROWS
-    return "it is too short to repay recording" if engine == "auto" and is_short else None
-
-
-def _algorithm(given: str | Algorithm | Callable[..., Any], settings: dict[str, Any]) -> Algorithm:
-    if isinstance(given, Algorithm):
-        return given.checked(dict(given) | settings, "algorithm") if settings else given
-    if isinstance(given, str):
-        # Only the class: the other settings in conf/ are a study's.
-        name = given.strip().lower()
-        return build(name, {name: {"_target_": definition_of(name, {})["_target_"], **settings}})
-    name = getattr(given, "__name__", "optimizer")
-    return build(name, {name: {"_target_": given, **settings}})
-
-
-def _criteria(stop: Stop | None, has_selection: bool) -> Stop:
-    stop = Stop.checked(option("stop", "default") if stop is None else stop, "stop")
-    if stop.selection_goal is not None and not has_selection:
-        raise InputError("stop.selection_goal needs selection rows")
-    return stop
+def _checked(given: Sequence[Any], weight: Tensor, role: str, like: Tensor | None = None) -> Rows:
+    if not isinstance(given, tuple | list) or len(given) not in (2, 3):
+        raise InputError("selection must be (x, y) or (x, y, weights)")
+    rows = Rows(*given)
+    check_rows(rows.x, rows.y, weight, role, like)
+    if rows.weights is None:
+        return rows
+    weights = checked_weights(rows.weights, len(rows.x), f"{role}sample_weight")
+    return rows._replace(weights=torch.from_numpy(weights).to(weight))

@@ -68,7 +68,7 @@ class Race:
             return ""
         gaps = scores.rsub(scores[name], axis=0)
         # Two or three repeats may agree by luck, so their spread is taken to be no less than this.
-        least = self.scoring.noise(max(own["epr"].mean(), 1 / self.scoring.test_rows)) / 2
+        least = self.scoring.noise(max(own["epr"].mean(), self.scoring.one_row)) / 2
         margins = student(len(gaps) - 1, _LEVEL) * gaps.std().clip(least) / np.sqrt(len(gaps))
         leads = gaps.mean()[(gaps.mean() > 0) & (gaps.mean() - margins > -log(1 + _FORGONE))]
         if leads.empty:

@@ -11,7 +11,7 @@ from harness import compare, load_model, load_study
 from harness.data.table import load_table
 from harness.records.ledger import Ledger
 from harness.settings.study import Settings
-from harness.study.plan import Plan
+from harness.study.plans.planning import plan_of
 from support.studies import trainpick
 
 pytestmark = pytest.mark.slow
@@ -79,7 +79,7 @@ def test_a_random_walk_is_tested_on_its_future(capsys):
 
 def test_a_study_that_chose_to_split_by_time_goes_on_from_its_folder(tmp_path):
     first = studied("random_walk", repeats=1, out=tmp_path / "walk")
-    again = Plan.of(Settings.of(first.settings.plain()))
+    again = plan_of(Settings.of(first.settings.plain()))
     assert again.table.digest == first.environment["identity"]["data"]
     assert [form.name for form in again.table.inputs] == ["date", "a"]
     done = trainpick("run", "walk", "repeats=2", cwd=tmp_path)
@@ -102,7 +102,7 @@ def test_no_cost_is_negative_and_the_error_is_that_of_the_predictions(tmp_path):
     assert predictions["prediction"].min() == 0
     assert "'cost' was never below 0" in predictions.attrs["notes"][-1]
 
-    plan = Plan.of(study.settings)
+    plan = plan_of(study.settings)
     split, encoder = plan.fitted(0)
     training, test = frame["cost"][split.training], frame["cost"][split.test]
     weights = Ledger(tmp_path, [], "").weights((0, study.runs["algorithm"][0]))

@@ -6,7 +6,7 @@ import pytest
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 
 from harness import compare
-from harness.study.plan import Plan
+from harness.study.plans.planning import plan_of
 from support import public_data
 from support.studies import quick
 
@@ -20,10 +20,10 @@ def test_every_algorithm_learns_and_the_best_matches_scikit_learn(name, target):
         public_data(f"tables/{name}.csv"), target, hidden=[20], workers=0, progress=False
     )
     assert (study.runs["epr"] < 0.3 * study.runs["baseline_epr"]).all()
-    plan = Plan.of(study.settings)
+    plan = plan_of(study.settings)
     for solver in ("adam", "lbfgs"):
         errors = []
-        for problem in map(plan.problem, range(10)):
+        for problem in map(plan.repeat, range(10)):
             (x, y), (test_x, test_y) = problem.training, problem.test
             settings = {"activation": "tanh", "solver": solver, "random_state": problem.repeat}
             if problem.scorer.heads:

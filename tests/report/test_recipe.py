@@ -9,7 +9,7 @@ from harness.report.wording.recipe import training_call
 from harness.settings.study import Settings
 from harness.study.conduct import conduct
 from harness.study.measure.trainer import Trainer
-from harness.study.plan import Plan
+from harness.study.plans.planning import plan_of
 from harness.study.progress import Progress
 
 DEFINITIONS = {
@@ -32,9 +32,9 @@ def test_the_call_repeats_the_studys_training(name, tmp_path):
         "regularization": {"name": "l2", "weight": 0.01},
         "stop": {"max_epochs": 6},
     }
-    plan = Plan.of(Settings.of(given))
+    plan = plan_of(Settings.of(given))
     study = conduct(plan, tmp_path / "study", Progress(shown=False))
-    problem = plan.problem(0)
+    problem = plan.repeat(0)
     trainer = Trainer(problem, plan.recipe, torch.device("cpu"))
     names = ("model", "x", "y", "x_selection", "y_selection")
     scope = dict(

@@ -18,7 +18,7 @@ from harness.settings.study import Settings
 from harness.study.measure import one_run
 from harness.study.measure.peak_memory import peak_bytes
 from harness.study.measure.trainer import starting_network
-from harness.study.plan import Plan
+from harness.study.plans.planning import plan_of
 from harness.study.workers.pool import devices_for
 from harness.training import stopwatch
 from support import contestants
@@ -190,7 +190,7 @@ def test_atp_leaves_out_first_calls_tuning_and_scoring(monkeypatch):
 
 def test_workers_are_capped_to_the_cores_and_threads_share_them():
     def devices(**settings):
-        return devices_for(Plan.of(Settings.of(settings), houses()))
+        return devices_for(plan_of(Settings.of(settings), houses()))
 
     assert devices(workers=999) == devices() == ["cpu"] * usable_cores()
     assert devices(threads=usable_cores()) == ["cpu"]
@@ -201,10 +201,10 @@ def test_workers_are_capped_to_the_cores_and_threads_share_them():
 def test_workers_are_capped_by_memory_and_take_a_gpu_each(monkeypatch):
     monkeypatch.setattr("harness.study.workers.pool.usable_cores", lambda: 8)
     monkeypatch.setattr("harness.study.workers.pool.usable_memory", lambda: 1300 * 2**20)
-    assert devices_for(Plan.of(Settings.of({}), houses())) == ["cpu"] * 3
+    assert devices_for(plan_of(Settings.of({}), houses())) == ["cpu"] * 3
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 3)
     monkeypatch.setattr(torch.cuda, "get_device_name", lambda gpu: "B" if gpu == "cuda:1" else "A")
-    assert devices_for(Plan.of(Settings.of({"device": "cuda"}), houses())) == ["cuda:0", "cuda:2"]
+    assert devices_for(plan_of(Settings.of({"device": "cuda"}), houses())) == ["cuda:0", "cuda:2"]
 
 
 def test_a_repeat_gives_every_algorithm_the_same_start():
@@ -216,7 +216,7 @@ def test_a_repeat_gives_every_algorithm_the_same_start():
 
 def test_test_rows_only_score():
     table = houses()
-    plan = Plan.of(Settings.of({}), table)
+    plan = plan_of(Settings.of({}), table)
     test = split_rows(plan.table, plan.settings.split, 0, 0).test
     spoilt = table.copy()
     spoilt.loc[test, ["area", "price"]] *= 3
@@ -257,7 +257,7 @@ def unbalanced():
 def test_epr_is_the_error_of_a_runs_predictions_on_the_test_rows(table, settings, truth, tmp_path):
     table = table()
     study = quick(table, out=tmp_path, repeats=3, **settings)
-    plan, run = Plan.of(study.settings, table), study.runs.iloc[-1]
+    plan, run = plan_of(study.settings, table), study.runs.iloc[-1]
     rows, encoder = plan.fitted(run["repeat"])
     network = starting_network(plan.recipe, 0, *encoder.widths)
     set_weights(network, Ledger(tmp_path, [], "").weights((run["repeat"], run["algorithm"])))

@@ -10,7 +10,7 @@ from harness import InputError
 from harness.records.ledger import Ledger
 from harness.records.run import Outcome, Run, Status
 from harness.settings.study import Settings
-from harness.study.plan import Plan
+from harness.study.plans.planning import plan_of
 from harness.study.progress import Progress
 from harness.study.runners import sbatch, slurm, tasks
 
@@ -51,7 +51,7 @@ def runner(tmp_path, monkeypatch):
     monkeypatch.setattr(slurm, "submit", lambda *_: "7")
     monkeypatch.setattr(slurm, "is_queued", lambda *_: False)
     settings = settings_for("cuda:1")
-    plan = Plan.of(Settings.of({"dataset": "iris"}))
+    plan = plan_of(Settings.of({"dataset": "iris"}))
     plan = replace(plan, settings=plan.settings.changed(device=settings.device))
     return slurm.SlurmRunner(plan, settings.cluster, {}, tmp_path, Progress(False))
 

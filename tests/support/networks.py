@@ -14,8 +14,8 @@ from harness.settings.defaults import algorithm_definitions
 from harness.settings.loss import Loss, Regularization
 from harness.training.train import network_of
 
-# Whatever has a file in conf/algorithm is tested; `staged` needs its stages.
-ALGORITHMS = [name for name in algorithm_definitions() if name != "staged"]
+# Whatever has a file in conf/algorithm is tested; those made of stages have their own tests.
+ALGORITHMS = [name for name in algorithm_definitions() if name != "staged" and "_" not in name]
 
 
 def perceptron(widths, activation=nn.Tanh, dtype=torch.float64, bias=True):

@@ -311,7 +311,7 @@ X, Y = torch.ones(6, 4), torch.ones(6, 1)
         ({"algorithm": "lm", "learning_rate": 1}, "unknown setting 'learning_rate'"),
         ({"algorithm": "sgd", "batch_size": 0}, "batch_size: should be greater than 0"),
         ({"algorithm": torch.optim.AdamW, "weight_decy": 1}, "did you mean 'weight_decay'"),
-        ({"loss": nn.MSELoss()}, "give one of sse, mse"),
+        ({"loss": 2}, "give a function or one of sse, mse"),
         ({"loss": "msee"}, "did you mean 'mse'"),
         ({"loss": {"name": "minkowski", "p": 3}}, "loss.p"),
         ({"loss": "cross_entropy", "y": 2 * Y}, "needs classes"),

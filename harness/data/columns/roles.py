@@ -25,6 +25,7 @@ class Roles:
     ignored: set[int]
     kinds: dict[int, Kind]
     notes: list[str] = field(default_factory=list)
+    weights: int | None = None
 
     def read(self, reader: ColumnReader, position: int) -> Column:
         kind = self.kinds.get(position)
@@ -41,6 +42,8 @@ class Roles:
                 left_out[position] = "listed in data.ignore"
             elif position in self.kinds:
                 inputs[position] = self.read(reader, position)
+            elif position == self.weights:
+                left_out[position] = "weights the rows"
             elif position in self.reserved:
                 left_out[position] = "splits the rows"
             elif raw.matrix is not None and position < raw.matrix.shape[1]:

@@ -6,7 +6,6 @@ derivative are taken once, over all rows, and the chain rule joins them to each 
 
 from collections.abc import Callable
 from functools import partial
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import torch
@@ -14,14 +13,13 @@ from torch import Tensor
 from torch.func import functional_call, jacrev, vmap
 
 from harness.objective.autograd.derivatives import Autograd, flat_gradient
-from harness.objective.chunks import Rows, in_chunks
+from harness.objective.chunks import Rows
+from harness.objective.gauss_newton import add_upper_triangle
 from harness.objective.network import Curvature, curved
 
 Weights = list[Tensor]
 # Each statistic takes a backward pass over all the rows, so only a few are done at a time.
 _STATISTICS_AT_ONCE = 4
-# The matrix is summed in this many strips of columns, each only down to the diagonal.
-_STRIPS = 4
 
 
 class Jacobian(NamedTuple):
@@ -40,17 +38,12 @@ class Jacobian(NamedTuple):
         return self.network.outputs(x), self._within(x)(x)
 
     def gauss_newton(self, rows: Rows, chunk_rows: int, curvature: Curvature, out: Tensor) -> None:
-        jacobian_of, ends = (
-            self._within(rows.x),
-            [len(out) * n // _STRIPS for n in range(_STRIPS + 1)],
-        )
+        jacobian_of = self._within(rows.x)
         out.zero_()
-        for x, y in in_chunks(rows, chunk_rows):
-            jacobian = jacobian_of(x)
-            weighted = curved(curvature(self.network.outputs(x), y.T), jacobian).flatten(0, 1)
-            jacobian = jacobian.flatten(0, 1)
-            for start, end in pairwise(sorted(set(ends))):
-                out[:end, start:end].addmm_(jacobian[:, :end].T, weighted[:, start:end])
+        for chunk in rows.chunks(chunk_rows):
+            jacobian = jacobian_of(chunk.x)
+            weighted = curved(curvature(self.network.outputs(chunk.x), chunk), jacobian)
+            add_upper_triangle(out, jacobian.flatten(0, 1), weighted.flatten(0, 1))
 
     def _within(self, all_rows: Tensor) -> Callable[[Tensor], Tensor]:
         """The function from some of these rows to J, outputs x rows x parameters."""

@@ -1,5 +1,6 @@
 """What a few rows tell about a module."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
@@ -13,13 +14,12 @@ from harness.objective.network import Mode
 class Traits(NamedTuple):
     """Sizes are for one row."""
 
-    outputs: int
+    output_shape: tuple[int, ...]
     activations: int
     operations: int
-    is_always_random: bool  # even in evaluation mode
 
 
-def traits_of(model: nn.Module, modes: Modes, sample: Tensor) -> Traits:
+def traits_of(model: nn.Module, sample: Tensor) -> Traits:
     """Run the sample's rows, and refuse a module that does not take them or return rows."""
     rows, activations, operations = len(sample), sample[0].numel(), 0
 
@@ -32,7 +32,7 @@ def traits_of(model: nn.Module, modes: Modes, sample: Tensor) -> Traits:
 
     parts = [part for part in model.modules() if not isinstance(part, torch.jit.ScriptModule)]
     hooks = [part.register_forward_hook(count) for part in parts]
-    before = _random_state(sample.device)
+    modes = Modes(model)
     modes.enter(Mode.PREDICT)
     try:
         outputs = model(sample.clone())
@@ -42,15 +42,26 @@ def traits_of(model: nn.Module, modes: Modes, sample: Tensor) -> Traits:
         shape, cause = tuple(sample.shape[1:]), str(error).splitlines()[0]
         raise InputError(f"the model cannot take rows of shape {shape}: {cause}") from error
     finally:
+        modes.restore()
         for hook in hooks:
             hook.remove()
     if not isinstance(outputs, Tensor) or (rows > 1 and outputs.shape[:1] != (rows,)):
         raise InputError("the model must return one tensor, with a row for each input row")
-    is_random = not torch.equal(before, _random_state(sample.device))
-    return Traits(outputs.numel() // rows, activations, operations, is_random)
+    shape = outputs.shape[1:] if outputs.shape[:1] == (rows,) else outputs.shape
+    return Traits(tuple(shape), activations, operations)
 
 
-def self_updating_buffer(model: nn.Module, modes: Modes, sample: Tensor) -> str | None:
+def is_always_random(predict: Callable[[], object], device: torch.device) -> bool:
+    """Whether it draws random numbers even in evaluation mode."""
+    with forked_random(device):
+        before = _random_state(device)
+        predict()
+        return not torch.equal(before, _random_state(device))
+
+
+def self_updating_buffer(
+    model: nn.Module, modes: Modes, trial: Callable[[], Tensor], device: torch.device
+) -> str | None:
     """A buffer that training mode alone keeps up, and that the outputs depend on."""
     of_norms = {id(buffer) for norm in modes.norms for buffer in norm.buffers()}
     own = {name: each for name, each in model.named_buffers() if id(each) not in of_norms}
@@ -62,8 +73,8 @@ def self_updating_buffer(model: nn.Module, modes: Modes, sample: Tensor) -> str 
         modes.enter(mode)
         for norm in modes.norms:
             norm.training = False
-        with forked_random(sample.device):
-            return model(sample.clone())
+        with forked_random(device):
+            return trial()
 
     before, _, after = map(outputs, (Mode.PREDICT, Mode.MINI_BATCH, Mode.PREDICT))
     changed = [name for name, buffer in own.items() if not torch.equal(buffer, saved[name])]

@@ -22,7 +22,7 @@ from typing import NamedTuple, Self
 import torch
 from torch import Tensor
 
-from harness.objective.chunks import Rows, in_chunks
+from harness.objective.chunks import Rows
 from harness.objective.network import Curvature
 from harness.objective.perceptron.activations import IDENTITY
 from harness.objective.perceptron.backpropagation import Layer, forward
@@ -74,9 +74,9 @@ class Kronecker(NamedTuple):
         shapes = [layer.weights.shape for layer in self.layers]
         order = _block_order(len(shapes))
         sums = [out.new_zeros(shape) for shape in sum_shapes(shapes)]
-        for x, y in in_chunks(rows, chunk_rows):
-            outputs, layers = _factors(self.layers, x)
-            unit_pairs = self._unit_pairs(layers, curvature(outputs, y.T))
+        for chunk in rows.chunks(chunk_rows):
+            outputs, layers = _factors(self.layers, chunk.x)
+            unit_pairs = self._unit_pairs(layers, curvature(outputs, chunk))
             for (low, high), units, total in zip(order, unit_pairs, sums, strict=True):
                 partners = _wrapped(layers[low].inputs) if low == high else layers[high].inputs
                 inputs = _row_by_row(layers[low].inputs[:, None], partners)

@@ -1,6 +1,7 @@
 """A perceptron as a `Network`: each layer's weights are a matrix within the flat vector."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 import torch
 from torch import Tensor
@@ -42,14 +43,13 @@ class Perceptron(Network):
             for (linear, activation), weights, gradient in views
         )
         self.derivatives = Backpropagation(self._layers)
-        self.output_count = self._shapes[-1][1]
+        self.output_shape = (self._shapes[-1][1],)
         self.operations_per_row = 2 * size
         self._room = max(room_on(self.parameters.device), _EAGER_ROOM if is_eager else 1)
         # A gradient needs twice the room of a prediction, which may take all the rows at once.
         is_halved = self.parameters.is_cpu and not is_eager
         self._most_rows = max(_FEW_ROWS, -(-rows // 32) * 16) if is_halved else rows
-        for own, flat in self._twins():
-            flat.copy_(own)
+        self._take()
 
     def second_order(self, is_dual: bool) -> SecondOrder:
         return kronecker.Kronecker.of(self._layers, is_dual)
@@ -69,6 +69,16 @@ class Perceptron(Network):
     def release(self) -> None:
         for own, flat in self._twins():
             own.copy_(flat)
+
+    @contextmanager
+    def lent(self) -> Iterator[None]:
+        self.release()
+        yield
+        self._take()
+
+    def _take(self) -> None:
+        for own, flat in self._twins():
+            flat.copy_(own)
 
     def _by_layer(self, vector: Tensor) -> list[Tensor]:
         parts = vector.split([inputs * units for inputs, units in self._shapes])

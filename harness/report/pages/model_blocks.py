@@ -30,7 +30,7 @@ def card_summary(study: Results) -> list[Block]:
 def model_sections(study: Results, palette: Palette) -> list[Section]:
     """Where the model errs, what it relies on, and the networks that were tried."""
     blocks: list[Block] = []
-    if (card := study.card) is not None:
+    if (card := study.card) is not None and card["held_out"] != "problem":
         colour = palette[card["algorithm"]].colour if card["algorithm"] in palette else "#555"
         blocks.append(Columns([_errors(card, colour), _importance(card)]))
     if choice := study.environment.get("choice"):
@@ -64,6 +64,8 @@ def _confusion(name: str, target: Card) -> list[Block]:
 
 
 def _importance(card: Card) -> list[Block]:
+    if not card["importance"]:
+        return []
     rows = [
         [name, percent(share)] for name, share in list(card["importance"].items())[:_MOST_INPUTS]
     ]

@@ -112,7 +112,7 @@ def _pick(study: Results, words: Explanation) -> list[Block]:
 
 
 def _how_to_train(study: Results) -> list[Section]:
-    if study.pick is None:
+    if study.pick is None or study.settings.problem:
         return []
     note = "The study standardized its data first; train does not."
     tuned, times = study.commonest_tuning(study.pick)
@@ -148,6 +148,8 @@ def _measures(study: Results, palette: Palette) -> Section:
 
 
 def _error_meaning(study: Results) -> str:
+    if study.settings.problem:
+        return "what the problem's own error function gives"
     settings, evidence = study.settings.epr, study.verdict.evidence
     meaning, guess = "share of test rows that are misclassified", "the commonest class"
     if settings.kind == "balanced":

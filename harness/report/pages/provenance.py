@@ -18,7 +18,7 @@ from harness.report.document import (
     Section,
     titled,
 )
-from harness.report.wording.network import network_text
+from harness.report.wording.network import loss_text, network_text
 from harness.report.wording.phrases import counted
 from harness.verdict.results import Results
 
@@ -28,6 +28,8 @@ _MOST_COLUMNS = 40
 def data_name(study: Results) -> str:
     """The table's file name or the built-in problem's, whichever system wrote the path."""
     settings = study.settings
+    if settings.problem:
+        return settings.problem.name or "A problem given in Python"
     return re.split(r"[/\\]", settings.table or settings.dataset or "Data given in Python")[-1]
 
 
@@ -54,8 +56,11 @@ def setup_section(study: Results) -> Section:
     timed = [f"{name} ({counted(n, 'run')})" for name, n in hardware_counts(study).items()]
     machine = machine_facts(study) + ([("Timed on", "; ".join(timed))] if timed else [])
     left = titled("Data and settings", Facts(_study_facts(study)))
-    right = titled("Environment", Facts(machine)) + titled("Notes", Bullets(data["notes"]))
-    folds = [_columns(data["columns"]), _algorithm_settings(study)]
+    right = titled("Environment", Facts(machine)) + titled("Notes", Bullets(data.get("notes", [])))
+    folds = [
+        *([_columns(data["columns"])] if "columns" in data else []),
+        _algorithm_settings(study),
+    ]
     return Section("Data and environment", [Columns([left, right]), *folds])
 
 
@@ -86,6 +91,13 @@ def repeating_section(study: Results) -> Section:
 
 def _study_facts(study: Results) -> list[tuple[str, str]]:
     settings, data = study.settings, study.environment["data"]
+    stopping = ("Stopping", _assignments(settings.stop.model_dump(exclude_none=True)))
+    if settings.problem:
+        return [
+            ("Problem", _assignments(settings.plain()["problem"])),
+            stopping,
+            ("Seed", f"{settings.seed}; in a repeat, all algorithms share their starting weights"),
+        ]
     parts = ", ".join(f"{rows:,} {part}" for part, rows in data["split"].items())
     by = f" by {settings.split.column}" if settings.split.column else ""
     penalty = settings.regularization
@@ -98,8 +110,8 @@ def _study_facts(study: Results) -> list[tuple[str, str]]:
             "Network",
             f"{network_text(settings, study.environment)}, {settings.dtype}, {objective} gradients",
         ),
-        ("Loss", settings.loss.name + penalized),
-        ("Stopping", _assignments(settings.stop.model_dump(exclude_none=True))),
+        ("Loss", loss_text(settings) + penalized),
+        stopping,
         ("Seed", f"{settings.seed}; in a repeat, all algorithms share rows and starting weights"),
     ]
 

@@ -15,7 +15,9 @@ from harness.report.wording.phrases import counted, listed, percent, plain_name,
 from harness.verdict.results import Results, is_of_this_release
 from harness.verdict.verdict import Verdict
 
-_ONLY_IN_PYTHON = re.compile(r"__main__\.|<locals>|<lambda>")
+_ONLY_IN_PYTHON = re.compile(
+    r"__main__\.|<locals>|<lambda>|<an instance of|<a partial of|'Problem\("
+)
 
 
 def headline(verdict: Verdict) -> str:
@@ -80,7 +82,7 @@ def unfinished(study: Results) -> list[str]:
 def needs_python(study: Results) -> bool:
     """Whether a study has data or code that no command could find again."""
     settings = study.settings
-    has_data = settings.table is not None or settings.dataset is not None
+    has_data = any((settings.table, settings.dataset, settings.problem))
     return not has_data or bool(_ONLY_IN_PYTHON.search(str(settings.plain())))
 
 

@@ -16,11 +16,14 @@ MEASURES = {
     "error_rate": "error rate",
     "balanced_error_rate": "balanced",
     "auc": "AUC",
+    "error": "error",
+    "loss": "loss",
 }
 _HELD_OUT = {
     "folds": "{} that its networks did not train on",
     "latest": "the latest {}, when trained on the earlier ones",
     "given": "the {} that you set aside for testing",
+    "test": "the {} that were held out to test it",
 }
 _MOST_TARGETS, _MOST_CLASSES, _MOST_INPUTS = 5, 6, 5
 _LEAST_SHARE = 0.01
@@ -30,6 +33,8 @@ def card_title(card: Card) -> str:
     """What the model is, and what it was examined on."""
     count = card["networks"]
     networks = f"an average of {count} networks" if count > 1 else "one network"
+    if card["held_out"] == "problem":
+        return f"The saved model is the network of {card['algorithm']}'s run with the least loss:"
     rows = _HELD_OUT[card["held_out"]].format(counted(card["rows"], "row"))
     return f"The saved model is {networks} trained by {card['algorithm']}. On {rows}:"
 
@@ -68,6 +73,8 @@ def card_remarks(card: Card, is_balanced: bool) -> list[str]:
         lines.append(f"It relies most on {listed(shares)}.")
     if card["hurried"]:
         lines.append("The budget cut its training or its card short; running again does it anew.")
+    elif "repeat" in card:
+        pass  # one run's network, on data that the simple models do not take
     elif absent := [name for kind, name in BASELINES.items() if kind not in card["baselines"]]:
         lines.append(f"This table is beyond what {listed(absent)} could be fitted to here.")
     return lines

@@ -22,8 +22,16 @@ def opening_lines(settings: Settings, environment: Mapping[str, Any]) -> list[st
 def problem_text(settings: Settings, environment: Mapping[str, Any]) -> str:
     """The task, the rows and the network in one sentence."""
     data = environment["data"]
+    if kind_of(environment) == "problem":
+        count = data["residuals"]
+        target = "a loss of its own" if count is None else counted(count, "residual")
+        return f"A problem with {target}, and {network_text(settings, environment)}."
     extras = extras_of(settings.model.ramps, settings.regularization.name)
-    parts = [network_text(settings, environment), *extras, f"the {settings.loss.name} loss"]
+    parts = [network_text(settings, environment), *extras, loss_text(settings)]
+    if kind_of(environment) == "tensors":
+        shape = " x ".join(map(str, data["shapes"][0])) or "1"
+        rows = f"{counted(data['rows'], 'example')} of size {shape}"
+        return f"{data['task'].capitalize()} of {rows}, with {listed(parts)}."
     return (
         f"{data['task'].capitalize()} of {listed(data['targets'])} on "
         f"{counted(data['rows'], 'row')}, with {listed(parts)}."
@@ -33,10 +41,24 @@ def problem_text(settings: Settings, environment: Mapping[str, Any]) -> str:
 def network_text(settings: Settings, environment: Mapping[str, Any]) -> str:
     """Such as `a 10-20-1 tanh network (241 parameters)`."""
     model, network = settings.model, environment["network"]
+    size = counted(network["parameters"], "parameter")
+    if settings.problem:
+        return f"a network of {size} in {settings.dtype}"
     shape = "-".join(map(str, [network["inputs"], *(model.hidden or ()), network["outputs"]]))
     kind = f"a {shape} {model.activation if model.hidden else 'linear'} network"
-    size = counted(network["parameters"], "parameter")
     return f"{plain(model.builder) if model.builder else kind} ({size})"
+
+
+def loss_text(settings: Settings) -> str:
+    """Such as `the mse loss`."""
+    loss = settings.loss
+    own = "a loss of your own" if loss.function is not None else f"the {loss.name} loss"
+    return own + " on weighted rows" * (settings.sample_weight is not None)
+
+
+def kind_of(environment: Mapping[str, Any]) -> str:
+    """What a study trained on: a table, tensors or a problem."""
+    return environment["data"].get("kind", "table")
 
 
 def extras_of(ramps: int | None, penalty: str) -> list[str]:

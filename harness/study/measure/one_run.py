@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cache, partial
 from importlib.metadata import version
 from itertools import product
+from math import nan
 from time import process_time
 from typing import Any
 
@@ -14,22 +15,23 @@ import torch
 
 from harness.algorithms.base import Algorithm
 from harness.algorithms.catalog import build
-from harness.algorithms.staged import Staged
 from harness.common.deadline import Deadline
 from harness.common.machine import processor_name
 from harness.common.user_code import locate
-from harness.model.outputs import outputs_of, weights_of
+from harness.model.outputs import weights_of
 from harness.records.run import BUDGET, Outcome, Run, Status, tuned_text
 from harness.replay.overhead import observed_by
 from harness.settings.defaults import merged
 from harness.settings.stop import Stop
 from harness.study.measure.job import Job, Recipe, Terms
 from harness.study.measure.peak_memory import peak_bytes
-from harness.study.measure.trainer import Trainer, trainer_for
+from harness.study.measure.trainer import Trainer
+from harness.study.measure.trainers import trainer_for
 from harness.study.measure.tuning import Search
 from harness.training.capacity import TooLargeError
 from harness.training.loop import Training
 from harness.training.precision import full_precision
+from harness.training.session import Callback
 from harness.training.stopping import StopReason
 from harness.training.stopwatch import Stopwatch
 
@@ -68,7 +70,7 @@ def blank_run(
 
 def measure(job: Job, device: str) -> Outcome:
     """Do the job, unless it cannot fit in memory or time, or is bound to lose the race."""
-    blank = partial(blank_run, (job.problem.repeat, job.algorithm), job.recipe, device)
+    blank = partial(blank_run, (job.data.repeat, job.algorithm), job.recipe, device)
     stopwatch = Stopwatch(device == "cpu")
     with observed_by(stopwatch.paused), trainer_for(job, device) as trainer:
         algorithm = build(job.algorithm, job.recipe.definitions)
@@ -90,7 +92,7 @@ def measure(job: Job, device: str) -> Outcome:
 def _measure(
     job: Job, trainer: Trainer, stopwatch: Stopwatch, blank: Callable[..., Run]
 ) -> Outcome:
-    name, problem, recipe, terms = job
+    name, _, recipe, terms = job
     started, search = stopwatch.read()[1], Search(name, trainer, terms.deadline.part(0.5))
     tuned = search.best()
     tuning_seconds = stopwatch.read()[1] - started if tuned else 0.0
@@ -100,7 +102,9 @@ def _measure(
     network = trainer.network()
     with trainer.isolated():
         started = process_time()
-        training = trainer.train(network, algorithm, recipe.stop, referee=referee)
+        training = trainer.train(
+            network, algorithm, recipe.stop, referee=referee, callback=_callback(job)
+        )
         cpu_seconds = max(0.0, process_time() - started - training.recording_seconds)
     assert training.selection_error is not None
     counted: dict[str, Any] = {
@@ -111,44 +115,44 @@ def _measure(
     if referee.why_behind:
         return Outcome.untrained(replace(blank(Status.DROPPED, referee.why_behind), **counted))
 
-    test_x, test_y = trainer.test
-    targets = test_y.cpu().numpy()
     with trainer.isolated(), full_precision(trainer.device, recipe.tf32):
-        epr = problem.scorer.epr(outputs_of(network, test_x), targets)
         weights = weights_of(network)
-        measures = {
-            key: float(locate(function, f"measures.{key}")(network, test_x.clone(), test_y.clone()))
-            for key, function in recipe.measures.items()
-        }
+        scores = trainer.scores(network)
     run = replace(
         blank(_status(training, recipe.stop)),
         **counted,
         stop_reason=BUDGET if referee.is_late or search.is_hurried else training.stop_reason.value,
-        epr=epr,
+        **scores._asdict(),
         atp=training.seconds,
         urv=_peak_memory(trainer, algorithm, training, terms.deadline),
         cpu_seconds=cpu_seconds,
         evaluations=training.evaluations,
-        operations=training.operations,
+        operations=nan if training.operations is None else training.operations,
         best_epoch=training.best_epoch,
         loss=training.loss,
-        baseline_epr=problem.scorer.baseline(trainer.training[1].cpu().numpy(), targets),
         tuned=tuned_text(name, tuned),
         tuning_work=search.work,
         tuning_seconds=tuning_seconds,
         recording_seconds=stopwatch.overhead,
         objective=training.objective,
         eager_reason=(recipe.engine == "replay" and training.eager_reason) or "",
-        measures=measures,
     )
     return Outcome(run, _thinned_history(training), weights)
 
 
+def _callback(job: Job) -> Callback | None:
+    """The user's, told which run it is watching."""
+    if job.recipe.callback is None:
+        return None
+    callback = locate(job.recipe.callback, "callback")
+    return lambda end: callback(end._replace(algorithm=job.algorithm, repeat=job.data.repeat))
+
+
 def _warm_up(trainer: Trainer, algorithm: Algorithm) -> None:
     """Pay for first calls, such as loading kernels, outside the clock."""
-    every = max(1, len(trainer.training[0]) // _WARM_UP_ROWS)
+    every = max(1, trainer.rows // _WARM_UP_ROWS)
     stop = Stop(max_epochs=_STEADY_EPOCHS)
-    for stage, is_eager in product(_stages(algorithm), {False, trainer.device.type == "cuda"}):
+    for stage, is_eager in product(algorithm.stages(), {False, trainer.device.type == "cuda"}):
         with trainer.isolated():
             trainer.train(trainer.network(), stage, stop, every, is_eager=is_eager)
 
@@ -157,8 +161,8 @@ def _peak_memory(
     trainer: Trainer, algorithm: Algorithm, training: Training, deadline: Deadline
 ) -> int:
     """The profiler slows a run, so memory is taken in a second one; only ours can be cut short."""
-    ours = all(map(_is_ours, _stages(algorithm)))
-    is_steady = ours and not isinstance(algorithm, Staged)
+    ours = all(map(_is_ours, algorithm.stages()))
+    is_steady = ours and algorithm.stages() == [algorithm]
     epochs = min(training.epochs, _STEADY_EPOCHS) if is_steady else training.epochs
     # An algorithm that ended by itself did so in an epoch that it never finished.
     epochs += training.stop_reason in (StopReason.CONVERGED, StopReason.STALLED)
@@ -175,10 +179,6 @@ def _peak_memory(
 def _is_ours(algorithm: Algorithm) -> bool:
     packaged = type(algorithm).__module__.startswith("harness.algorithms.")
     return packaged and not algorithm.needs_autograd()
-
-
-def _stages(algorithm: Algorithm) -> list[Algorithm]:
-    return list(algorithm.members.values()) if isinstance(algorithm, Staged) else [algorithm]
 
 
 def _status(training: Training, stop: Stop) -> Status:

@@ -1,6 +1,6 @@
 """Watching a training, to count its work and to end it at a deadline or far behind the pace."""
 
-from math import inf, nan
+from math import inf, isnan, nan
 
 from harness.algorithms.base import Algorithm
 from harness.records.work import NOTICEABLE, USUAL_RATE, why_behind, work_of
@@ -31,7 +31,8 @@ class Referee:
 
     def interrupts(self, now: Epoch, operations: int) -> bool:
         """Whether the training is to end with this epoch."""
-        self._least_error = min(self._least_error, now.selection_error)
+        error = now.loss if isnan(now.selection_error) else now.selection_error
+        self._least_error = min(self._least_error, error)
         self.why_behind = self._why_behind(self._work(operations, now.epoch), self._least_error)
         self.is_late = now.epoch > 0 and self._terms.deadline.has_passed
         return self.is_late or bool(self.why_behind)
@@ -42,7 +43,7 @@ class Referee:
         return self._terms == Terms()
 
     def work_of(self, training: Training) -> float:
-        return self._work(training.operations, training.epochs)
+        return self._work(training.known_operations, training.epochs)
 
     def _work(self, operations: int, epochs: int) -> float:
         return work_of(operations, epochs, self._state_size, self._uses_batches)

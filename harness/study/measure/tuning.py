@@ -52,7 +52,7 @@ class Search:
     def _trial(self, name: str, settings: dict[str, Any]) -> tuple[bool, float, float]:
         """A short training's merit: not diverging, then reaching any goal soon, then its error."""
         trainer, recipe = self._trainer, self._trainer.recipe
-        affordable = max(1, recipe.tuning.max_rows // len(trainer.training[0]))
+        affordable = max(1, recipe.tuning.max_rows // trainer.rows)
         limits = (recipe.stop.max_epochs, recipe.tuning.max_epochs, affordable)
         epochs = min(limit for limit in limits if limit is not None)
         stop = recipe.stop.model_copy(update={"max_epochs": epochs, "max_seconds": None})

@@ -18,7 +18,8 @@ _MOST_LINEAR_PRODUCTS = 10**10  # rows x inputs x the greater of inputs and outp
 
 class BaselineJob(NamedTuple):
     kind: str
-    problem: RepeatData
+    data: RepeatData
+    heads: tuple[int, ...]
 
 
 def usual_seconds(rows: int, inputs: int, outputs: int) -> dict[str, float]:
@@ -36,8 +37,9 @@ def baseline_values(job: BaselineJob, device: str) -> np.ndarray:
     """Standardized targets or class probabilities for the test rows."""
     from sklearn import ensemble, linear_model
 
-    (x, y), (new, _) = job.problem.training.arrays(), job.problem.test.arrays()
-    heads, is_linear = job.problem.scorer.heads, job.kind == "linear"
+    (x, y), (new, _) = job.data.training.arrays(), job.data.test.arrays()
+    heads, is_linear, weights = job.heads, job.kind == "linear", job.data.training.weights
+    weights = None if weights is None else weights / weights.mean()
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"), ExitStack() as stack:
         # joblib would settle how the caller's own processes start.
         stack.callback(set_start_method, get_start_method(allow_none=True), force=True)
@@ -47,19 +49,29 @@ def baseline_values(job: BaselineJob, device: str) -> np.ndarray:
                 if is_linear
                 else ensemble.HistGradientBoostingClassifier(random_state=0)
             )
-            return np.hstack([_chances(classifier, x, head, new) for head in by_head(y, heads)])
+            return np.hstack(
+                [_chances(classifier, x, head, weights, new) for head in by_head(y, heads)]
+            )
         regressor = (
             linear_model.RidgeCV(np.logspace(-4, 4, 17))
             if is_linear
             else ensemble.HistGradientBoostingRegressor(random_state=0)
         )
         x, new = x.astype(float), new.astype(float)
-        return np.column_stack([regressor.fit(x, each).predict(new) for each in y.T.astype(float)])
+        return np.column_stack(
+            [
+                regressor.fit(x, each, sample_weight=weights).predict(new)
+                for each in y.T.astype(float)
+            ]
+        )
 
 
-def _chances(classifier: Any, x: np.ndarray, head: np.ndarray, new: np.ndarray) -> np.ndarray:
+def _chances(
+    classifier: Any, x: np.ndarray, head: np.ndarray, weights: np.ndarray | None, new: np.ndarray
+) -> np.ndarray:
     """As the head gives them, although these training rows may lack a class."""
     classes, chances = chosen_classes(head), np.zeros((len(new), max(2, head.shape[1])))
     present = np.unique(classes)
-    chances[:, present] = classifier.fit(x, classes).predict_proba(new) if len(present) > 1 else 1
+    fitted = len(present) > 1 and classifier.fit(x, classes, sample_weight=weights)
+    chances[:, present] = classifier.predict_proba(new) if fitted is not False else 1
     return chances[:, -head.shape[1] :]

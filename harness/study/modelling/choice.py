@@ -20,7 +20,8 @@ from harness.settings.stop import Stop
 from harness.study.measure.job import Job, RepeatData, Terms
 from harness.study.modelling.fitting import Fitted, fit_on_cpu
 from harness.study.networks import network_of, parameter_count
-from harness.study.plan import Plan, Purpose, encoder_for, seed_of
+from harness.study.plans.base import Purpose, seed_of
+from harness.study.plans.table import TablePlan, encoder_for
 from harness.study.progress import Progress
 from harness.study.workers.pool import Pool
 from harness.study.workers.processes import Failure, Task
@@ -29,7 +30,7 @@ _ENOUGH_ROWS = 1000  # held out in all; once there are so many, the other folds 
 _MOST_CELLS, _LEAST_ROWS = 4 * 10**6, 2000  # of a wide table's sample
 
 
-def question_of(plan: Plan) -> str:
+def question_of(plan: TablePlan) -> str:
     """A hash of all that a choice depends on, so that a stored one is reused only if it holds."""
     given = plan.settings.plain()
     asked = [given[key] for key in ("split", "loss", "seed", "dtype")]
@@ -37,7 +38,7 @@ def question_of(plan: Plan) -> str:
     return sha256(json.dumps(asked).encode()).hexdigest()[:12]
 
 
-def choose(plan: Plan, pool: Pool, progress: Progress, deadline: Deadline) -> dict[str, Any]:
+def choose(plan: TablePlan, pool: Pool, progress: Progress, deadline: Deadline) -> dict[str, Any]:
     """Try every candidate. The result is the `choice` of environment.json."""
     search, candidates = network_search(), plan.candidates
     folds, trainers = _folds(plan, search), search["trainers"]
@@ -47,14 +48,14 @@ def choose(plan: Plan, pool: Pool, progress: Progress, deadline: Deadline) -> di
     recipe = replace(recipe, objective="auto", engine="replay")
 
     @cache
-    def problem(ramps: int, fold: int) -> RepeatData:
+    def data(ramps: int, fold: int) -> RepeatData:
         settings = next(each for each in candidates if each.model.ramps == ramps)
         encoder = encoder_for(settings, plan.table, folds[fold].training)
         return plan.encoded(folds[fold], encoder, fold, seed_of(settings, fold, Purpose.CHOICE))
 
     def size(place: int) -> int:
         model = candidates[place].model
-        inputs, outputs = (each.shape[1] for each in problem(model.ramps, 0).training.arrays())
+        inputs, outputs = (each.shape[1] for each in data(model.ramps, 0).training.arrays())
         return parameter_count(model, inputs, outputs)
 
     trials = list(product(range(len(candidates)), trainers, range(len(folds))))
@@ -68,7 +69,7 @@ def choose(plan: Plan, pool: Pool, progress: Progress, deadline: Deadline) -> di
             terms = Terms(
                 deadline.part(min(1, len(pool.workers) * costs[done] / sum(costs[done:])))
             )
-            yield Task(trainer, fit_on_cpu, Job(trainer, problem(model.ramps, fold), own, terms))
+            yield Task(trainer, fit_on_cpu, Job(trainer, data(model.ramps, fold), own, terms))
 
     with progress.stage("choosing the network", [name for _, name, _ in trials], deadline):
         results = pool.in_order(tasks())
@@ -96,7 +97,7 @@ def choose(plan: Plan, pool: Pool, progress: Progress, deadline: Deadline) -> di
     }
 
 
-def _folds(plan: Plan, search: dict[str, Any]) -> list[Split]:
+def _folds(plan: TablePlan, search: dict[str, Any]) -> list[Split]:
     """Where the test rows are the same in every repeat, the choice does not see them."""
     settings, rows = plan.settings, np.arange(plan.table.rows)
     seed = seed_of(settings, 0, Purpose.CHOICE)

@@ -18,6 +18,7 @@ from harness.model.importance import rises_in_error
 from harness.model.intervals import Spread
 from harness.model.metrics import Numbers, by_target
 from harness.model.outputs import values_of
+from harness.study.measure.job import Part
 from harness.study.modelling.baselines import BaselineJob, baseline_values, usual_seconds
 from harness.study.modelling.workshop import Workshop
 from harness.study.workers.processes import Failure, Task
@@ -61,9 +62,15 @@ def examine(
     shares = np.nan_to_num(np.sum(rises, axis=0)).clip(0)
     importance = dict(zip(columns, (shares / (shares.sum() or 1)).tolist(), strict=True))
 
-    scored = by_target(encoder, y, np.vstack(values), settings.epr.kind == "balanced")
+    scored = by_target(
+        encoder,
+        y,
+        np.vstack(values),
+        settings.epr.kind == "balanced",
+        Part.some(table.weights, rows),
+    )
     baselines, is_hurried = _baselines(workshop, trials, deadline)
-    spreads = [Spread.fit(*each) for each in scored.values() if isinstance(each, Numbers)]
+    spreads = [Spread.fit(*each[:2]) for each in scored.values() if isinstance(each, Numbers)]
     return card_of(scored, baselines, importance), spreads, is_hurried
 
 
@@ -81,16 +88,16 @@ def _baselines(
 
     def task_at(place: int, folder: Path | None) -> Task:
         _, training, held_out = trials[place % len(trials)]
-        problem = plan.encoded(Split(training, training[:0], held_out), encoder, place, 0, folder)
-        return Task(names[place], baseline_values, BaselineJob(names[place], problem))
+        data = plan.encoded(Split(training, training[:0], held_out), encoder, place, 0, folder)
+        return Task(names[place], baseline_values, BaselineJob(names[place], data, encoder.heads))
 
     results = iter(workshop.do("fitting simple models", names, task_at, deadline))
-    targets = encoder.outputs(plan.table, rows, float)
+    targets, weights = encoder.outputs(plan.table, rows, float), Part.some(plan.table.weights, rows)
     baselines: dict[str, Scored] = {}
     for kind in kinds:
         values = [next(results) for _ in trials]
         if failures := [each for each in values if isinstance(each, Failure)]:
             workshop.progress.say(f"The card has no {kind} model: {failures[0].cause}")
         else:
-            baselines[kind] = by_target(encoder, targets, np.vstack(values), is_balanced)
+            baselines[kind] = by_target(encoder, targets, np.vstack(values), is_balanced, weights)
     return baselines, len(kinds) < len(seconds)

@@ -1,6 +1,7 @@
 """A study's saved model: trained by the pick on all the rows, and examined on held-out ones."""
 
 import json
+from collections.abc import Sequence
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -12,13 +13,13 @@ from harness.common.deadline import Deadline
 from harness.common.errors import InputError
 from harness.common.files import CARD_FORMAT
 from harness.common.user_code import plain
-from harness.data.encode.encoder import Encoder
 from harness.model.architecture import build_network
 from harness.model.saved import Model, rebuilt
 from harness.study.modelling.examining import Trial, examine
 from harness.study.modelling.members import Ensemble, MemberTraining
 from harness.study.modelling.workshop import Workshop
-from harness.study.plan import Plan
+from harness.study.plans.base import Plan
+from harness.study.plans.table import TablePlan
 from harness.verdict.results import Results
 
 _TRAINING_SHARE = 0.75  # of the time left; the rest is for the card
@@ -27,14 +28,15 @@ _TRAINING_SHARE = 0.75  # of the time left; the rest is for the card
 def stored_model(folder: Path, plan: Plan, study: Results) -> Model | None:
     """The model in `folder`, if it is the very one that the study would train."""
 
-    def new_network(_: dict[str, Any], encoder: Encoder) -> nn.Module:
-        return build_network(plan.settings.model, *encoder.widths)
+    def new_network(_: dict[str, Any], widths: Sequence[int]) -> nn.Module:
+        return build_network(plan.settings.model, widths[0], widths[1])
 
     try:
         model = rebuilt(folder, new_network)
     except (InputError, OSError):
         return None
-    return model if model.card and model.origin.get("digest") == _digest(study) else None
+    is_same = model.card and model.origin.get("digest") == _digest(study)
+    return model if is_same and isinstance(model, Model) else None
 
 
 def final_model(workshop: Workshop, study: Results, deadline: Deadline) -> Model:
@@ -51,22 +53,29 @@ def final_model(workshop: Workshop, study: Results, deadline: Deadline) -> Model
         "held_out": {"time": "latest", "given": "given"}.get(settings.split.method, "folds"),
         "hurried": is_hurried,
     }
-    origin = {
-        "algorithm": study.pick,
-        "settings": study.environment["identity"]["algorithm"][study.pick],
-        "tuned": study.commonest_tuning(study.pick)[0],
-        "digest": None if is_hurried else _digest(study),
-        "seeds": [each.fitted.seed for each in saved.members],
-        "loss": settings.loss.name,
-        "dtype": settings.dtype,
-        "builder": plain(settings.model.builder),
-        "builder_arguments": plain(settings.model.arguments()) if settings.model.builder else {},
-    }
+    origin = origin_of(study, [each.fitted.seed for each in saved.members])
+    origin["digest"] = None if is_hurried else _digest(study)
     return Model(saved.network(), saved.encoder, origin, card | figures, spreads)
 
 
+def origin_of(study: Results, seeds: list[int]) -> dict[str, Any]:
+    """How the pick's networks were made."""
+    assert study.pick is not None
+    model = study.settings.model
+    return {
+        "algorithm": study.pick,
+        "settings": study.environment["identity"]["algorithm"][study.pick],
+        "tuned": study.commonest_tuning(study.pick)[0],
+        "seeds": seeds,
+        "loss": study.settings.loss.name,
+        "dtype": study.settings.dtype,
+        "builder": plain(model.builder),
+        "builder_arguments": plain(model.arguments()) if model.builder else {},
+    }
+
+
 def _ensembles(
-    plan: Plan, training: MemberTraining, deadline: Deadline
+    plan: TablePlan, training: MemberTraining, deadline: Deadline
 ) -> tuple[Ensemble, Ensemble]:
     """The one to save, and the one whose trials give the card."""
     split, rows = plan.settings.split, np.arange(plan.table.rows)

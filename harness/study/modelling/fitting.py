@@ -7,8 +7,9 @@ import numpy as np
 
 from harness.algorithms.catalog import build
 from harness.model.outputs import outputs_of, weights_of
-from harness.study.measure.job import Job
-from harness.study.measure.trainer import trainer_for
+from harness.study.measure.job import Job, RepeatData
+from harness.study.measure.trainer import RowTrainer
+from harness.study.measure.trainers import trainer_for
 
 WATCHED_ROWS = 4096  # of the training rows, where an error on them is wanted
 
@@ -31,14 +32,15 @@ def get_ready(job: None, device: str) -> None:
 def fit(job: Job, device: str) -> Fitted:
     """Train on the job's training rows, and keep the weights that its selection rows prefer."""
     with trainer_for(job, device) as trainer:
+        assert isinstance(trainer, RowTrainer) and isinstance(job.data, RepeatData)
         algorithm, network = build(job.algorithm, job.recipe.definitions), trainer.network()
         referee = trainer.referee(algorithm, job.terms)
         training = trainer.train(network, algorithm, job.recipe.stop, referee=referee)
-        x, y = (each[:: ceil(len(each) / WATCHED_ROWS)] for each in trainer.training)
-        epr = job.problem.scorer.epr(outputs_of(network, x), y.cpu().numpy())
+        x, y = (each[:: ceil(len(each) / WATCHED_ROWS)] for each in trainer.training[:2])
+        epr = job.data.scorer.epr(outputs_of(network, x), y.cpu().numpy())
     errors = np.array([epoch.selection_error for epoch in training.history])
     weights = weights_of(network)
-    return Fitted(job.problem.seed, weights, training.best_epoch, errors, epr, referee.is_late)
+    return Fitted(job.data.seed, weights, training.best_epoch, errors, epr, referee.is_late)
 
 
 def fit_on_cpu(job: Job, device: str) -> Fitted:

@@ -29,7 +29,8 @@ from harness.study.measure.tuning import with_lower_rates
 from harness.study.modelling.examining import ENOUGH_ROWS, Trial
 from harness.study.modelling.fitting import WATCHED_ROWS, Fitted, fit
 from harness.study.modelling.workshop import Workshop
-from harness.study.plan import Purpose, encoder_for, seed_of
+from harness.study.plans.base import Purpose, seed_of
+from harness.study.plans.table import encoder_for
 from harness.study.workers.processes import Failure, Task
 from harness.verdict.results import Results
 
@@ -137,9 +138,9 @@ class MemberTraining:
 
         def task_at(place: int, folder: Path | None) -> Task:
             split = replace(splits[place], test=splits[place].test[:0])
-            problem = plan.encoded(split, encoder, place, self._new_seed(), folder)
+            data = plan.encoded(split, encoder, place, self._new_seed(), folder)
             terms = Terms(deadline.turn(len(splits) - place, width))
-            return Task(pick, fit, Job(pick, problem, recipe, terms))
+            return Task(pick, fit, Job(pick, data, recipe, terms))
 
         results = self._workshop.do("training the model", [pick] * len(splits), task_at, deadline)
         members = []

@@ -7,7 +7,7 @@ from typing import Any
 
 from harness.common.deadline import Deadline
 from harness.common.machine import usable_memory
-from harness.study.plan import Plan
+from harness.study.plans.table import TablePlan
 from harness.study.progress import Progress
 from harness.study.workers.pool import Pool
 from harness.study.workers.processes import Task
@@ -19,7 +19,7 @@ _COPIES = 4  # of a large table's encoded rows that memory must hold, for each t
 class Workshop:
     """Large rows go to a folder under `scratch`."""
 
-    plan: Plan
+    plan: TablePlan
     pool: Pool
     scratch: Path | None
     progress: Progress
@@ -27,7 +27,7 @@ class Workshop:
     @property
     def width(self) -> int:
         """How many tasks run at once."""
-        room = usable_memory() // (_COPIES * self.plan.problem_bytes)
+        room = usable_memory() // (_COPIES * self.plan.repeat_bytes)
         return max(1, min(len(self.pool.workers), room))
 
     def do(

@@ -14,7 +14,8 @@ from harness.study.measure.job import Job, Terms
 from harness.study.measure.one_run import blank_run, hardware_name, measure
 from harness.study.modelling.final import final_model
 from harness.study.modelling.workshop import Workshop
-from harness.study.plan import Plan
+from harness.study.plans.base import Plan
+from harness.study.plans.table import TablePlan
 from harness.study.progress import Progress
 from harness.study.workers.pool import Pool
 from harness.study.workers.processes import Failure, Task
@@ -39,7 +40,7 @@ class LocalRunner:
         for group in by_repeat if self._plan.is_large else [keys]:
             with self._pool.scratch_for(self._plan, self._scratch) as folder:
                 for task, result in self._pool.results(self._tasks(group, terms, folder)):
-                    key = task.job.problem.repeat, task.name
+                    key = task.job.data.repeat, task.name
                     outcome = self._failed(key, result) if isinstance(result, Failure) else result
                     # A hurried run is better than none only in the first repeat.
                     if outcome.run.stop_reason != BUDGET or not outcome.run.repeat:
@@ -48,16 +49,17 @@ class LocalRunner:
 
     def model(self, study: Results, deadline: Deadline) -> Model:
         """Train the pick's model."""
+        assert isinstance(self._plan, TablePlan)
         workshop = Workshop(self._plan, self._pool, self._scratch, self._progress)
         return final_model(workshop, study, deadline)
 
     def _tasks(
         self, keys: list[Key], terms: Callable[[Key], Terms | None], folder: Path | None
     ) -> Iterator[Task]:
-        problem_of = lru_cache(1)(partial(self._plan.problem, folder=folder))
+        data_of = lru_cache(1)(partial(self._plan.repeat, folder=folder))
         for repeat, name in keys:
             if (given := terms((repeat, name))) is not None:
-                yield Task(name, measure, Job(name, problem_of(repeat), self._plan.recipe, given))
+                yield Task(name, measure, Job(name, data_of(repeat), self._plan.recipe, given))
 
     def _failed(self, key: Key, failure: Failure) -> Outcome:
         recipe = self._plan.recipe

@@ -24,7 +24,8 @@ from harness.records.run import Outcome
 from harness.settings.groups import Slurm
 from harness.study.measure.job import Terms
 from harness.study.modelling.final import stored_model
-from harness.study.plan import Plan
+from harness.study.plans.base import Plan
+from harness.study.plans.table import TablePlan
 from harness.study.progress import Progress
 from harness.study.runners.sbatch import is_queued, sbatch_options, submit
 from harness.study.runners.tasks import FinalModel, Repeats
@@ -108,7 +109,8 @@ class SlurmRunner(ExitStack):
         count = min(len(repeats), self._cluster.max_tasks)
         job = self._submit("runs", Repeats(), [repeats[first::count] for first in range(count)], {})
         self._progress.say(f"Submitted Slurm job {job}, with {count} tasks.")
-        if not self._cluster.wait and isinstance(total := self._plan.settings.repeats, int):
+        is_ahead = isinstance(self._plan, TablePlan) and not self._cluster.wait
+        if is_ahead and isinstance(total := self._plan.settings.repeats, int):
             # If a limit on jobs refuses this one now, it is submitted when the runs are collected.
             with suppress(InputError):
                 self._submit_model(total, after=job)

@@ -11,7 +11,7 @@ from harness.common.deadline import NEVER
 from harness.common.filenames import CLUSTER, CLUSTER_MODEL, CLUSTER_PLAN
 from harness.records.ledger import Ledger, history_frame, runs_frame
 from harness.study.measure.job import Terms
-from harness.study.plan import Plan
+from harness.study.plans.base import Plan
 from harness.study.progress import Progress
 from harness.study.runners.local import LocalRunner
 from harness.study.workers.pool import Pool

@@ -13,7 +13,7 @@ import torch
 
 from harness.common.filenames import SCRATCH_PREFIX
 from harness.common.machine import usable_cores, usable_memory
-from harness.study.plan import Plan
+from harness.study.plans.base import Plan
 from harness.study.progress import Progress
 from harness.study.resolving import gpus_for
 from harness.study.workers.processes import Failure, InProcess, Task, Worker
@@ -34,12 +34,15 @@ def devices_for(plan: Plan) -> list[str]:
         names = [torch.cuda.get_device_name(gpu) for gpu in gpus]
         gpus = [gpu for gpu, name in zip(gpus, names, strict=True) if name == names[0]]
         return gpus[:most]
-    room = usable_memory() - plan.problem_bytes
+    room = usable_memory() - plan.repeat_bytes
     largest = max((size for size in plan.state_bytes.values() if size <= room), default=0)
     return ["cpu"] * max(1, min(most, room // (_IDLE_WORKER_BYTES + largest)))
 
 
 def _trains_in_process(plan: Plan) -> bool:
+    # A callback given in Python is there to fill the caller's own lists or logs.
+    if callable(plan.settings.callback) and plan.settings.workers is None:
+        return True
     # A worker of the caller's own multiprocessing pool may start no processes.
     return plan.settings.workers == 0 or current_process().daemon
 

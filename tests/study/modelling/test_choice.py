@@ -7,13 +7,13 @@ import pytest
 from harness import load_study
 from harness.settings.study import Settings
 from harness.study import conduct
-from harness.study.plan import Plan
+from harness.study.plans.planning import plan_of
 from support import contestants
 from support.studies import houses, quick
 
 
 def candidates(table=None, **given):
-    return Plan.of(
+    return plan_of(
         Settings.of(given), houses() if table is None and "dataset" not in given else table
     ).candidates
 

@@ -1,126 +1,73 @@
-"""A study checked against its table: nothing that passes here is refused later."""
+"""A study of a table."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from enum import IntEnum
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from torch import nn
 
-from harness.algorithms.base import Algorithm
-from harness.common.user_code import locate
 from harness.data.encode.encoder import Encoder
 from harness.data.split import Split, chosen_split, split_rows
 from harness.data.table import Table
 from harness.data.values.cells import counted, shown
 from harness.model.last_layer import check_last_layer
-from harness.settings.stop import Stop
 from harness.settings.study import Settings
-from harness.study.measure.job import Part, Recipe, RepeatData, Stored
+from harness.study.measure.job import Part, RepeatData, Stored
 from harness.study.measure.scoring import Scorer
 from harness.study.measure.trainer import starting_network
 from harness.study.networks import check_size, networks_for
-from harness.study.resolving import check_machine, contestants, with_table
-from harness.training.capacity import state_bytes
-from harness.training.checks import check_model
-from harness.training.train import train
+from harness.study.plans.base import Plan, recipe_of, seed_of
+from harness.study.plans.trial import TRIAL_ROWS, tried_objective
+from harness.study.resolving import contestants, with_table
 
-_TRIAL_ROWS = 8
 _CHUNK_BYTES = 2**25
-_LARGE_BYTES = 2**26
 _NOTABLE_COPIES = 0.01  # of the rows
 
 
 @dataclass(frozen=True)
-class Plan:
-    """The resolved settings and the table, from which any repeat's problem follows."""
+class TablePlan(Plan):
+    """Each repeat has a split of its own, and preprocessing fitted on its training rows."""
 
-    settings: Settings
     table: Table
-    recipe: Recipe
-    algorithms: dict[str, Algorithm]
-    network: nn.Module  # as repeat 0 starts
-    widths: tuple[int, int]  # its inputs and outputs
-    sizes: tuple[int, ...]  # training, selection and test rows
-    objective: str
-    notes: list[str]  # on how the rows are split
     candidates: list[Settings]  # with each network that it may have; `settings` is one of them
 
     @classmethod
-    def of(cls, settings: Settings, source: Any = None) -> "Plan":
-        """Check the settings, read `source` or the table that they name, and try the network."""
-        check_machine(settings)
-        contestants(settings)
-        for name, function in settings.measures.items():
-            locate(function, f"measures.{name}")
+    def of(cls, settings: Settings, source: Any = None) -> "TablePlan":
+        """Read `source` or the table that the settings name, and try the first network."""
         settings, table = with_table(settings, source)
         settings, table, notes = _with_split(settings, table)
         candidates = networks_for(settings, table)
-        return cls._around(candidates[0], table, notes, candidates)
+        return cls._around(candidates[0], table, table.notes + notes, candidates)
 
-    def with_candidate(self, place: int) -> "Plan":
+    def with_candidate(self, place: int) -> "TablePlan":
         """The same study with another of its possible networks."""
         return self._around(self.candidates[place], self.table, self.notes, self.candidates)
 
     @classmethod
     def _around(
         cls, settings: Settings, table: Table, notes: list[str], candidates: list[Settings]
-    ) -> "Plan":
+    ) -> "TablePlan":
         algorithms, (split, encoder) = contestants(settings), _fitted(settings, table, 0)
-        widths = encoder.widths
+        widths, rows = encoder.widths, split.training[:TRIAL_ROWS]
         check_size(settings.model, *widths)
-        # One algorithm that needs autograd puts all on it, and eager, so that their times compare.
-        autograd = any(algorithm.needs_autograd() for algorithm in algorithms.values())
-        recipe = Recipe(
-            model=settings.model,
-            loss=settings.loss.model_copy(update={"heads": list(encoder.heads) or None}),
-            regularization=settings.regularization,
-            stop=settings.stop,
-            definitions=settings.algorithm,
-            tuning=settings.tuning,
-            measures=settings.measures,
-            objective="autograd" if autograd else settings.objective,
-            engine="eager" if autograd or settings.engine == "eager" else "replay",
-            dtype=settings.dtype,
-            tf32=settings.tf32,
-            threads=settings.threads,
-        )
+        recipe = recipe_of(settings, algorithms, list(encoder.heads) or None)
         network = starting_network(recipe, seed_of(settings, 0), *widths)
-        rows = split.training[:_TRIAL_ROWS]
         x, y = (
             torch.from_numpy(encode(table, rows, settings.dtype))
             for encode in (encoder.inputs, encoder.outputs)
         )
-        trial = train(
-            network,
-            x,
-            y,
-            "sgd",
-            loss=recipe.loss,
-            seed=0,
-            stop=Stop(max_epochs=0),
-            objective=recipe.objective,
-        )
+        objective = tried_objective(network, recipe, x, y, Part.some(table.weights, rows))
         if settings.model.builder is not None:
             check_last_layer(network, x, encoder.heads, recipe.loss.name)
         sizes = len(split.training), len(split.selection), len(split.test)
         network = starting_network(recipe, seed_of(settings, 0), *widths)
-        return cls(
-            settings,
-            table,
-            recipe,
-            algorithms,
-            network,
-            widths,
-            sizes,
-            trial.objective,
-            notes,
-            candidates,
-        )
+        parts = settings, recipe, algorithms, network, widths, sizes, objective, notes
+        return cls(*parts, table, candidates)
+
+    def describe(self) -> dict[str, Any]:
+        return {"kind": "table", "hash": self.table.digest, **self.table.describe()}
 
     def split(self, repeat: int) -> Split:
         """A repeat's rows."""
@@ -135,7 +82,7 @@ class Plan:
         targets = encoder.targets
         scales = np.array([(each.mean, each.deviation, *each.bounds) for each in targets]).T
         means, deviations, floors, ceilings = scales
-        are_logits = self.settings.loss.name == "cross_entropy"
+        are_logits = self.settings.loss.gives_logits
         weights = tuple(target.class_weights for target in targets)
         return Scorer(
             self.settings.epr,
@@ -148,9 +95,8 @@ class Plan:
             weights,
         )
 
-    def problem(self, repeat: int, folder: Path | None = None) -> RepeatData:
-        """A repeat's encoded rows, in memory or as files in `folder`."""
-        return self.encoded(*self.fitted(repeat), repeat, seed_of(self.settings, repeat), folder)
+    def repeat(self, number: int, folder: Path | None = None) -> RepeatData:
+        return self.encoded(*self.fitted(number), number, seed_of(self.settings, number), folder)
 
     def encoded(
         self, split: Split, encoder: Encoder, number: int, seed: int, folder: Path | None = None
@@ -160,33 +106,25 @@ class Plan:
         def stored(name: str, rows: np.ndarray, encode: Any) -> Stored:
             if folder is None or not len(rows):
                 return encode(self.table, rows, self.settings.dtype)
-            pieces = np.array_split(rows, min(len(rows), self.problem_bytes // _CHUNK_BYTES + 1))
+            pieces = np.array_split(rows, min(len(rows), self.repeat_bytes // _CHUNK_BYTES + 1))
             chunks = (encode(self.table, piece, self.settings.dtype) for piece in pieces)
             return _write_array(folder / f"{number}-{name}.npy", len(rows), chunks)
 
         training, selection, test = [
-            Part(stored(f"x{n}", rows, encoder.inputs), stored(f"y{n}", rows, encoder.outputs))
+            Part(
+                stored(f"x{n}", rows, encoder.inputs),
+                stored(f"y{n}", rows, encoder.outputs),
+                Part.some(self.table.weights, rows),
+            )
             for n, rows in enumerate((split.training, split.selection, split.test))
         ]
-        return RepeatData(number, seed, training, selection, test, self.scorer(encoder))
+        return RepeatData(
+            number, seed, training, selection, test, self.scorer(encoder), encoder.widths
+        )
 
     @property
-    def problem_bytes(self) -> int:
-        """The size of one repeat's encoded rows."""
+    def repeat_bytes(self) -> int:
         return self.table.rows * sum(self.widths) * np.dtype(self.settings.dtype).itemsize
-
-    @property
-    def is_large(self) -> bool:
-        """Whether encoded rows are better shared through files, and prepared only when needed."""
-        return self.problem_bytes > _LARGE_BYTES
-
-    @cached_property
-    def state_bytes(self) -> dict[str, int]:
-        """About how much memory each algorithm needs."""
-        weights, residuals = check_model(self.network), self.sizes[0] * self.widths[1]
-        return {
-            name: state_bytes(each, weights, residuals) for name, each in self.algorithms.items()
-        }
 
 
 def _with_split(settings: Settings, table: Table) -> tuple[Settings, Table, list[str]]:
@@ -226,17 +164,6 @@ def encoder_for(settings: Settings, table: Table, rows: np.ndarray) -> Encoder:
     is_uneven = settings.epr.kind == "balanced" and weights != "balanced"
     balance = weights if is_uneven and isinstance(weights, list) else is_uneven
     return Encoder.fit(table, rows, balance, settings.model.ramps or 0)
-
-
-class Purpose(IntEnum):
-    """Keeps one use of the study's seed apart from another, and from the splits'."""
-
-    REPEAT, CHOICE, MODEL = 1, 2, 3
-
-
-def seed_of(settings: Settings, number: int, purpose: Purpose = Purpose.REPEAT) -> int:
-    """The seed of one training's starting weights, batches and dropout."""
-    return int(np.random.SeedSequence([settings.seed, number, purpose]).generate_state(1)[0])
 
 
 def _write_array(path: Path, rows: int, chunks: Iterator[np.ndarray]) -> Path:

@@ -1,0 +1,3 @@
+_target_: harness.algorithms.handover.Handover
+first: adam
+then: ssbroyden

@@ -1,0 +1,1 @@
+"""A loss or residuals of the user's own, with no rows."""

@@ -1,0 +1,1 @@
+"""A study checked against its table, its tensors or its problem."""
