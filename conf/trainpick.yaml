@@ -29,7 +29,7 @@ epr:
 measures: {} # name: function(network, test inputs, test targets), giving further criteria
 callback: null # a function that is called after each epoch of every timed run
 
-final: average # the saved model is an average of networks; or single
+final: average # the saved model is an average of networks; or single, or none
 folds: 10 # of the rows, for training that model and for its card
 
 repeats: 10 # or auto, which adds repeats until the pick is settled

@@ -1,13 +1,14 @@
 """trainpick beside its peers, on one thread. Needs the `peers` extra and an idle machine.
 
-python benchmarks/speed [peers] [shapes] [wide] [kernels] [study] [--seeds 5] [--only TEXT]
+python benchmarks/speed [peers] [shapes] [wide] [kernels] [study] [problems]
+    [--seeds 5] [--only TEXT]
 python benchmarks/speed gpu gpu_peers
 """
 
 import os
 from argparse import ArgumentParser, Namespace
 
-PARTS = ("peers", "shapes", "wide", "kernels", "study")
+PARTS = ("peers", "shapes", "wide", "kernels", "study", "problems")
 
 
 def row(*cells: object) -> None:
@@ -83,6 +84,18 @@ def study(_: Namespace) -> None:
     for name, seconds, epr in contenders():
         ours = ours or seconds
         row(name, f"{seconds:.1f}", f"{seconds / ours:.1f}", f"{epr:.4f}")
+
+
+def problems(options: Namespace) -> None:
+    from problems import OURS, PROBLEMS, step_times, to_the_peers_error
+
+    head("one step on Poisson's problem", "us")
+    for name, seconds in step_times(options.seeds):
+        row(name, f"{1e6 * seconds:,.0f}")
+    head("problem", "Adam then L-BFGS: error", "seconds", *OURS)
+    for name in filter(lambda name: options.only in name, PROBLEMS):
+        error, *figures = to_the_peers_error(PROBLEMS[name](), min(options.seeds, 3))
+        row(name, f"{error:.1e}", *(f"{each:.1f}" for each in figures))
 
 
 def gpu(options: Namespace) -> None:

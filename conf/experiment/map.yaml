@@ -1,5 +1,5 @@
 # @package _global_
-# Rows against parameters. A run gets eight seconds, so the large cells ask who does most in equal time.
+# Rows against inputs. A run gets eight seconds, so the large cells ask who does most in equal time.
 hydra:
   mode: MULTIRUN
   sweeper:
@@ -20,3 +20,4 @@ vars:
   r100000_i1000: *without_lm
   r1000000_i1000: *without_lm
 race: false # a full benchmark
+final: none

@@ -7,3 +7,4 @@ model: {hidden: [10], init: uniform}
 algorithms: [bfgs, lbfgs, lm]
 stop: {max_epochs: 1000, patience: null}
 race: false # a full benchmark
+final: none

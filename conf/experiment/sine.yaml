@@ -11,3 +11,4 @@ stop:
 decision:
   criteria: [atp]
 race: false # a full benchmark
+final: none

@@ -6,3 +6,4 @@ hydra:
     params:
       dataset: breast_cancer,wine,iris,digits,parity,diabetes,sine,friedman,friedman3,teacher
 race: false # a full benchmark
+final: none

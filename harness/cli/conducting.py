@@ -31,7 +31,8 @@ def run_study(settings: Settings, out: Path | None) -> Ending:
     """Conduct a study and print its verdict."""
     began = time()  # a budget pays for loading the libraries too
     from harness.report.formats.terminal import print_model, print_verdict
-    from harness.report.wording.answer import headline, resume_words
+    from harness.report.wording.answer import headline
+    from harness.report.wording.commands import Commands
     from harness.study.adopting import adopt, can_adopt
     from harness.study.conduct import conduct
     from harness.study.plans.planning import plan_of
@@ -53,10 +54,12 @@ def run_study(settings: Settings, out: Path | None) -> Ending:
             if (out / CONFIG).exists():
                 print(f"The finished runs are stored. To go on: {resume}", file=sys.stderr)
             raise
-    print_verdict(study.verdict, resume_words(study, out))
+    print_verdict(study.verdict, Commands(study, out))
     print_model(study)
     if study.pick is None and (out / DESCRIPTION).exists():
         print("\nThe model of the earlier pick is kept. To lift a limit, set it to null.")
+    if command := Commands(study, out).predict():
+        print(f"\nTo predict, with a table of new rows in place of the study's own:\n  {command}")
     print(f"\nStudy:  {out}\nReport: {out / HTML}", flush=True)
     if study.pick is None:
         return Ending(NONE_FEASIBLE, headline(study.verdict))

@@ -1,7 +1,6 @@
 """`trainpick decide`: decide again on a stored study, or on any matrix, without training."""
 
 import json
-import shlex
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
@@ -14,6 +13,7 @@ from harness.common.errors import InputError, unknown
 from harness.common.filenames import DESCRIPTION
 
 if TYPE_CHECKING:
+    from harness.report.wording.commands import Commands
     from harness.settings.decision import DecisionSettings
     from harness.verdict.verdict import Verdict
 
@@ -34,7 +34,7 @@ def main(arguments: Sequence[str]) -> int:
     if not options.source.exists():
         raise InputError(f"no such study or matrix file: {options.source}")
     if options.source.is_dir():
-        verdict = _decide_on_study(options)
+        verdict = _decide_on_study(options, arguments)
     else:
         _show(verdict := _judge_file(options), options)
     return NONE_FEASIBLE if verdict.pick is None else 0
@@ -69,9 +69,9 @@ def _parser() -> Parser:
     return parser
 
 
-def _decide_on_study(options: Namespace) -> "Verdict":
+def _decide_on_study(options: Namespace, arguments: Sequence[str]) -> "Verdict":
     """Print the new verdict. Any command in it carries the settings that the flags changed."""
-    from harness.report.wording.answer import needs_python, resume_words
+    from harness.report.wording.commands import Commands
     from harness.study.stored import load_study
 
     study = load_study(options.source)
@@ -83,10 +83,9 @@ def _decide_on_study(options: Namespace) -> "Verdict":
         if value != stored[key] and not (_is_unset(value) and _is_unset(stored[key]))
     ]
     verdict = study.judged(settings)
-    _show(verdict, options, resume_words(study, options.source, changes))
-    adoption = shlex.join(["trainpick", "run", str(options.source), *changes])
-    if needs_python(study):
-        adoption = "call compare again with these settings and the same out"
+    flags = [word for word in arguments if Path(word) != options.source]
+    _show(verdict, options, commands := Commands(study, options.source, changes, flags))
+    adoption = commands.adopt() or "call compare again with these settings and the same out"
     _tell_of_saved_model(options.source, verdict, adoption)
     return verdict
 
@@ -174,7 +173,7 @@ def _settings(stored: dict[str, Any], columns: list[str], options: Namespace) ->
     return DecisionSettings.checked(stored | changes | {"criteria": criteria})
 
 
-def _show(verdict: "Verdict", options: Namespace, resume: Sequence[str] = ()) -> None:
+def _show(verdict: "Verdict", options: Namespace, commands: "Commands | None" = None) -> None:
     from decision import working
 
     steps = working(verdict.decision) if options.working else []
@@ -187,6 +186,6 @@ def _show(verdict: "Verdict", options: Namespace, resume: Sequence[str] = ()) ->
 
     from harness.report.formats.terminal import print_schedule, print_verdict, print_working
 
-    print_verdict(verdict, resume)
+    print_verdict(verdict, commands)
     print_working(steps, verdict)
     print_schedule(plan)

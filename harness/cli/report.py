@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from harness.cli.arguments import Parser
 from harness.common.errors import InputError
-from harness.common.filenames import ENVIRONMENT, HTML, LATEX, MARKDOWN
+from harness.common.filenames import ENVIRONMENT, FIGURES, HTML, LATEX, MARKDOWN, TABLES
 
 if TYPE_CHECKING:
     from harness.study.stored import Study
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 _EXAMPLES = """\
 examples:
   trainpick report results/runs/houses              write its own report again
+  trainpick report results/runs/houses --figures pdf
   trainpick report SWEEP_DIR                        across the sweep, in its folder
   trainpick report first second third --out summary
 """
@@ -31,11 +32,13 @@ def main(arguments: Sequence[str]) -> int:
     if len(given) == 1 and not _jobs_of(given[0]):
         study, out = _judged(given[0]), options.out or given[0]
         if out.resolve() != given[0].resolve():
-            _require_free(out)
-        write_reports(study, out)
+            _require_free(out, {})
+        write_reports(study, out, options.figures)
     else:
-        out = _report_across(given, options.out)
+        out = _report_across(given, options.out, options.figures)
     print(f"Report: {out / HTML}")
+    if options.figures:
+        print(f"Figures: {out / FIGURES}")
     return 0
 
 
@@ -49,14 +52,18 @@ def _parser() -> Parser:
         metavar="DIR",
         help="where to write (default: the one folder given, or a new one under results/runs)",
     )
+    add("--figures", choices=["pdf", "svg", "png"], help=f"also write each chart to {FIGURES}/")
     return parser
 
 
-def _report_across(given: list[Path], out: Path | None) -> Path:
+def _report_across(given: list[Path], out: Path | None, figures: str | None) -> Path:
     from harness.cli.conducting import new_folder
     from harness.report.pages.across import suite_document
-    from harness.report.publish import write_pages
+    from harness.report.pages.rankings import Rankings
+    from harness.report.pages.variants import Variants, are_variants, variants_document
+    from harness.report.publish import write_document
     from harness.report.suite import Suite
+    from harness.report.tables import suite_tables
 
     named = {folder.resolve() for folder in given}
     folders = {job.resolve(): job for folder in given for job in _jobs_of(folder) or [folder]}
@@ -72,10 +79,14 @@ def _report_across(given: list[Path], out: Path | None) -> Path:
             print(f"{name} is left out: {left_out[name]}", file=sys.stderr)
     if not studies:
         raise InputError(f"no study in {', '.join(map(str, given))} has results yet")
-    document = suite_document(Suite(studies), left_out)
+    suite = Suite(studies)
+    is_one_question = are_variants(suite)
+    document = (variants_document if is_one_question else suite_document)(suite, left_out)
+    files = suite_tables(suite, Variants(suite) if is_one_question else Rankings(suite))
+    tables = {f"{TABLES}/{name}": text for name, text in files.items()}
     out = out or (given[0] if len(given) == 1 else new_folder("report"))
-    _require_free(out)
-    write_pages(document, out)
+    _require_free(out, tables)
+    write_document(document, out, figures, tables)
     return out
 
 
@@ -116,7 +127,7 @@ def _names(folders: list[Path]) -> list[str]:
     return [folder.relative_to(shared).as_posix() for folder in folders]
 
 
-def _require_free(out: Path) -> None:
+def _require_free(out: Path, tables: dict[str, str]) -> None:
     """Refuse to replace a study's own report, or any file that is not one of our reports."""
     from harness.report.document import SIGNATURE
 
@@ -124,6 +135,11 @@ def _require_free(out: Path) -> None:
         raise InputError(f"{out} is a file; --out needs a folder")
     if _is_study(out):
         raise InputError(f"{out} is a study, whose own report would be lost; choose another --out")
-    for path in (out / HTML, out / MARKDOWN, out / LATEX):
-        if path.exists() and SIGNATURE.encode() not in path.read_bytes().partition(b"\n")[0]:
+    # A CSV file has no room for a signature, and is known by its header.
+    headers = {
+        name: text.partition("\n")[0] for name, text in tables.items() if name.endswith(".csv")
+    }
+    for name in (HTML, MARKDOWN, LATEX, *tables):
+        path, mark = out / name, headers.get(name, SIGNATURE).encode()
+        if path.exists() and mark not in path.read_bytes().partition(b"\n")[0]:
             raise InputError(f"{path} is not trainpick's, and would be lost; choose another --out")

@@ -5,6 +5,7 @@ RUNS, HISTORY, RUN_FILES, CLUSTER = "runs.csv", "history.csv", "runs", "cluster"
 MATRIX, DECISION = "matrix.csv", "decision.json"
 HTML, MARKDOWN, LATEX = "report.html", "report.md", "matrix.tex"
 DESCRIPTION, WEIGHTS, CARD = "model.json", "model.safetensors", "card.json"
+FIGURES, TABLES = "figures", "tables"  # folders, beside a report
 # Named so that they cannot be the user's.
 LOCK, SCRATCH_PREFIX = ".trainpick.lock", ".trainpick-scratch-"
 SWEEP = "multirun.yaml"  # Hydra's, in a sweep's folder

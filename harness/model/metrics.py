@@ -1,13 +1,15 @@
 """How good predictions are, in the user's own units and labels."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from harness.data.encode.encoder import Encoder
 from harness.data.encode.heads import by_head, chosen_classes, with_both_classes
-from harness.data.values.categories import Label
+
+if TYPE_CHECKING:  # workers score with this module, and load no pandas
+    from harness.data.encode.encoder import Encoder
+    from harness.data.values.categories import Label
 
 
 class Numbers(NamedTuple):
@@ -38,7 +40,7 @@ class Classes(NamedTuple):
     actual: np.ndarray
     predicted: np.ndarray
     chances: np.ndarray  # rows x classes
-    labels: Sequence[Label]
+    labels: Sequence["Label"]
     is_balanced: bool
     weights: np.ndarray | None = None
 
@@ -69,7 +71,7 @@ class Classes(NamedTuple):
 
 
 def by_target(
-    encoder: Encoder,
+    encoder: "Encoder",
     targets: np.ndarray,
     values: np.ndarray,
     is_balanced: bool,

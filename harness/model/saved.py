@@ -98,7 +98,9 @@ def load_model(
     """A study's `Model` or `TensorModel`. `model` builds a network of the user's own class."""
     if not Path(folder, DESCRIPTION).is_file():
         if Path(folder, ENVIRONMENT).is_file():
-            raise InputError(f"{folder} has no model: the study is unfinished, or picked nothing")
+            raise InputError(
+                f"{folder} has no model: the study is unfinished, picked nothing, or has final=none"
+            )
         if jobs := sorted(Path(folder).glob(f"*/{DESCRIPTION}")):
             raise InputError(
                 f"{folder} holds studies, each with its own model; name one, such as "

@@ -1,9 +1,8 @@
 """What a report says, apart from how it is set. Every string here is plain text."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
-from xml.etree.ElementTree import Element
+from typing import Any, Literal, TypeAlias
 
 from harness.report.palette import Palette
 
@@ -18,6 +17,7 @@ class Tag:
 
     algorithm: str
     text: str = ""
+    note: str = ""  # set smaller, beside it
 
     def __str__(self) -> str:
         return self.text or self.algorithm
@@ -63,6 +63,7 @@ class Grid:
     rows: Sequence[Sequence[Cell]]
     marked: Sequence[str] = ()  # the first cells of the rows that stand out
     is_map: bool = False  # its cells are tiles in their algorithms' colours
+    marked_cells: Sequence[tuple[str, str]] = ()  # by their rows' first cells and their heads
 
     @property
     def is_wide(self) -> bool:
@@ -82,9 +83,13 @@ class Shares:
 
 @dataclass(frozen=True)
 class Chart:
+    """`draw` is given matplotlib's axes, and is called only where there can be images."""
+
+    name: str  # of its file
     title: str
-    drawing: Element
+    draw: Callable[[Any], None]
     legend: Sequence[str] = ()
+    height: int = 250  # points, without the legend
 
 
 @dataclass(frozen=True)
@@ -127,6 +132,21 @@ class Document:
     answer: Sequence[Block]  # the first screen
     sections: Sequence[Section]
     palette: Palette
+
+    def charts(self) -> Iterator[Chart]:
+        """Every chart, in reading order."""
+        return _charts_in([*self.answer, *(b for section in self.sections for b in section.blocks)])
+
+
+def _charts_in(blocks: Iterable[Block]) -> Iterator[Chart]:
+    for block in blocks:
+        match block:
+            case Charts(charts):
+                yield from charts
+            case Columns(columns):
+                yield from _charts_in(each for column in columns for each in column)
+            case Fold(_, inner):
+                yield from _charts_in(inner)
 
 
 def _are_long(names: Iterable[Cell]) -> bool:

@@ -4,16 +4,17 @@ from collections.abc import Iterable
 from itertools import count
 from typing import NamedTuple, TypeAlias
 
-# Six of Okabe and Ito's colours and three of Paul Tol's, both sets made for colour-blind readers.
+# Built on Okabe and Ito's colours for colour-blind readers; the others differ in lightness too.
 _COLOURS = {
     "lm": "#d55e00",
     "lbfgs": "#0072b2",
     "adam": "#009e73",
     "sgd": "#e69f00",
-    "bfgs": "#56b4e9",
-    "cg": "#cc79a7",
-    "gd": "#332288",
-    "scg": "#882255",
+    "bfgs": "#6a1b7a",
+    "cg": "#e58fc0",
+    "gd": "#8a94a0",
+    "ssbroyden": "#111111",
+    "scg": "#56b4e9",
     "rprop": "#999933",
 }
 # Outlines about the origin, for when the colours come round again.
@@ -32,6 +33,11 @@ class Look(NamedTuple):
     @property
     def shape(self) -> str:
         return _SHAPES[self.round % len(_SHAPES)]
+
+    @property
+    def marker(self) -> str:
+        """The same shape, as matplotlib names it."""
+        return "os^D"[self.round % len(_SHAPES)]
 
 
 Palette: TypeAlias = dict[str, Look]

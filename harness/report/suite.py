@@ -49,6 +49,10 @@ class Suite:
         """Its ratios over the problems, in rising order."""
         return np.sort([each.at[algorithm, criterion] for each in self.ratios.values()])
 
+    def by_problem(self, criterion: str) -> pd.DataFrame:
+        """The ratios as problems x algorithms."""
+        return pd.DataFrame({name: each[criterion] for name, each in self.ratios.items()}).T
+
     def best(self, problem: str, criterion: str) -> list[str]:
         """The feasible algorithms with the least value; none if the problem has no pick."""
         if problem not in self.ratios:

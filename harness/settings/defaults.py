@@ -17,10 +17,9 @@ PRIMARY = "trainpick"
 
 def option(group: str, name: str) -> dict[str, Any]:
     """One packaged option of a group, such as conf/stop/default.yaml."""
-    options = _options_of(group)
-    if name not in options:
-        raise unknown(group, name, options)
-    return deepcopy(options[name])
+    if name not in _paths_of(group):
+        raise unknown(group, name, _paths_of(group))
+    return deepcopy(_read(_paths_of(group)[name]))
 
 
 def fallback(group: str, key: str) -> Any:
@@ -42,9 +41,10 @@ def study_defaults() -> dict[str, Any]:
     return settings
 
 
+@cache
 def algorithm_definitions() -> dict[str, dict[str, Any]]:
     """Each packaged algorithm's `_target_`, and the settings to search for it."""
-    return _options_of("algorithm")
+    return {name: _read(path) for name, path in _paths_of("algorithm").items()}
 
 
 def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -67,8 +67,8 @@ def nested(key: str, value: Any) -> dict[str, Any]:
 
 
 @cache
-def _options_of(group: str) -> dict[str, dict[str, Any]]:
-    return {path.stem: _read(path) for path in sorted((CONF / group).glob("*.yaml"))}
+def _paths_of(group: str) -> dict[str, Path]:
+    return {path.stem: path for path in sorted((CONF / group).glob("*.yaml"))}
 
 
 @cache

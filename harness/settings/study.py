@@ -62,7 +62,7 @@ class Settings(Schema):
     epr: EprSettings
     measures: dict[str, Any]
     callback: Any = None
-    final: Literal["average", "single"]
+    final: Literal["average", "single", "none"]
     folds: Annotated[int, Field(ge=2, le=100)]
     repeats: int | Literal["auto"]
     auto_repeats: AutoRepeats

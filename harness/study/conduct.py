@@ -93,7 +93,7 @@ def conduct(plan: Plan, out: Path | None, progress: Progress, began: float | Non
         study = _measured(plan, environment, runner, ledger, folder, progress, share)
         study.card = None
         try:
-            if study.pick is not None:
+            if study.pick is not None and plan.settings.final != "none":
                 if isinstance(plan, TablePlan):
                     stored = stored_model(out, plan, study) if out else None
                     study.model = stored or runner.model(study, deadline.part(_MODEL_SHARE))

@@ -25,7 +25,7 @@ def fingerprint(target: Any) -> str:
     for each in found:
         essences.append(_essence(each))
         for part in _parts(each):
-            if callable(part) and _is_users(part) and not any(part is known for known in found):
+            if callable(part) and is_users(part) and not any(part is known for known in found):
                 found.append(part)
     return sha256(repr(essences).encode()).hexdigest()[:12]
 
@@ -87,7 +87,7 @@ def _references(function: FunctionType) -> dict[str, Any]:
         with suppress(ValueError):  # not assigned yet
             values[name] = cell.cell_contents
     for prefix, module in list(values.items()):
-        if ismodule(module) and _is_users(module):
+        if ismodule(module) and is_users(module):
             values |= {f"{prefix}.{n}": vars(module)[n] for n in attributes if n in vars(module)}
     return values
 
@@ -99,7 +99,7 @@ def _instructions(code: CodeType) -> Iterator[Instruction]:
             yield from _instructions(constant)
 
 
-def _is_users(code: Any) -> bool:
+def is_users(code: Any) -> bool:
     """Whether this is a module, function or class that is neither installed nor trainpick's."""
     name = code.__name__ if ismodule(code) else str(getattr(code, "__module__", ""))
     file = getattr(sys.modules.get(name), "__file__", None)

@@ -5,6 +5,7 @@ import os
 import platform
 import re
 import shutil
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.metadata import packages_distributions, version
@@ -28,12 +29,12 @@ from harness.common.filenames import (
 )
 from harness.common.files import csv_line, csv_text, write_whole
 from harness.common.machine import processor_name, usable_cores
-from harness.common.user_code import plain
 from harness.records.ledger import history_frame, runs_frame
 from harness.records.run import COLUMNS, Outcome
 from harness.report.publish import write_reports
 from harness.settings.migration import FORMAT
 from harness.study.config_file import settings_text
+from harness.study.fingerprint import is_users
 from harness.study.identity import identity_of, require_same
 from harness.study.networks import network_of
 from harness.study.plans.base import Plan
@@ -54,7 +55,7 @@ def environment_of(plan: Plan, choice: dict[str, Any] | None = None) -> dict[str
     return {
         "format": FORMAT,
         "versions": {"python": platform.python_version()}
-        | {name: version(name) for name in (*_LIBRARIES, *_optimizers_libraries(plan))},
+        | {name: version(name) for name in (*_LIBRARIES, *_other_libraries(plan))},
         "hardware": {
             "processor": processor_name(),
             "cores": usable_cores(),
@@ -74,16 +75,28 @@ def environment_of(plan: Plan, choice: dict[str, Any] | None = None) -> dict[str
             "objective": plan.objective,
         },
         "choice": choice,
+        "code_folders": _code_folders(plan),
         "identity": identity_of(plan),
     }
 
 
-def _optimizers_libraries(plan: Plan) -> list[str]:
-    """The installed packages that other people's algorithms and schedulers come from."""
-    named = re.findall(r"['\"](\w+)[.:][\w.]+['\"]", str(plain(plan.settings.algorithm)))
-    packages = set(named) - {"torch", "harness"}
-    found = packages_distributions() if packages else {}
-    return sorted(name for package in packages for name in found.get(package, ()))
+def _named_modules(plan: Plan) -> set[str]:
+    """The top-level modules that the settings name, other than torch and trainpick."""
+    named = re.findall(r"'(\w+)[.:][\w.]+'", repr(plan.settings.plain()))
+    return (set(named) & sys.modules.keys()) - {"torch", "harness", "__main__"}
+
+
+def _other_libraries(plan: Plan) -> list[str]:
+    """The installed packages that other people's optimizers, networks and losses come from."""
+    found = packages_distributions() if _named_modules(plan) else {}
+    return sorted(name for module in _named_modules(plan) for name in found.get(module, ()))
+
+
+def _code_folders(plan: Plan) -> list[str]:
+    """Where the user's own modules are imported from."""
+    modules = [sys.modules[name] for name in _named_modules(plan)]
+    files = [Path(str(module.__file__)).absolute() for module in modules if is_users(module)]
+    return sorted({str(file.parents[file.stem == "__init__"]) for file in files})
 
 
 class Folder:

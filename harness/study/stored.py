@@ -28,8 +28,17 @@ class Study(Results):
         from harness.model.saved import load_model
 
         if self.folder is None:
-            raise InputError("there is no model, because no algorithm was picked")
+            raise InputError("there is no model, because final=none or no algorithm was picked")
         return load_model(self.folder)
+
+    def repeat(self, number: int = 0, data: Any = None) -> Any:
+        """That repeat's rows and starting network, to train as the study did, or otherwise.
+
+        `data` is the table or the pair `(x, y)`, if the study got it from Python.
+        """
+        from harness.study.replica import Replica
+
+        return Replica(self, number, data)
 
     def __getstate__(self) -> bytes:
         """By cloudpickle, since the settings may hold the user's lambdas and local classes."""

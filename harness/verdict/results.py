@@ -47,7 +47,8 @@ class Results:
     @cached_property
     def card(self) -> dict[str, Any] | None:
         """How good the saved model is, as in card.json; None if there is no such model."""
-        return read_card(self.folder) if self.folder and self.pick else None
+        has_model = self.pick and self.settings.final != "none"
+        return read_card(self.folder) if self.folder and has_model else None
 
     def commonest_tuning(self, algorithm: str) -> tuple[str, int]:
         """What the search chose most often, and in how many repeats; empty if there was none."""

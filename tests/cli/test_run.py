@@ -39,7 +39,7 @@ def test_the_default_study(tmp_path):
     pick = json.loads((folder / "decision.json").read_text())["pick"]
     assert re.search(rf"(Use|take|Not settled:)\s{pick}\b", done.stdout)
     assert "Classification of target on 569 rows" in done.stderr
-    assert "default boosting" in done.stdout
+    assert "gradient boosting" in done.stdout
     assert {path.name for path in tmp_path.iterdir()} == {"houses.csv", "results"}
 
 

@@ -24,7 +24,7 @@ def test_every_algorithm_learns_and_the_best_matches_scikit_learn(name, target):
     for solver in ("adam", "lbfgs"):
         errors = []
         for problem in map(plan.repeat, range(10)):
-            (x, y), (test_x, test_y) = problem.training, problem.test
+            (x, y), (test_x, test_y) = problem.training.arrays(), problem.test.arrays()
             settings = {"activation": "tanh", "solver": solver, "random_state": problem.repeat}
             if problem.scorer.heads:
                 peer = MLPClassifier([20], max_iter=1000, **settings).fit(x, y.argmax(1))

@@ -1,6 +1,7 @@
 """Studies made of invented runs, so that nothing needs training."""
 
 import json
+from itertools import count
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ from harness.study.stored import Study
 # Each algorithm's typical error, seconds and bytes.
 USUAL = {"lm": (0.05, 0.2, 9e5), "adam": (0.2, 0.5, 2e4), "gd": (0.4, 2.0, 3e4)}
 HOSTILE = "</td><script>alert(1)</script> *a* _b_ [c](d) `e` | <img src=//host/x> &amp; \\ $f$"
+_HASHES = map(str, count())
 
 
 def run_of(name, repeat, typical, rng):
@@ -36,7 +38,7 @@ def history_of(runs):
     return pd.concat(parts, ignore_index=True)
 
 
-def environment_of(names, rows, parameters, target):
+def environment_of(names, rows, parameters, target, data):
     packaged = algorithm_definitions()
     column = {"name": target, "role": "target", "missing": 0, "detail": target}
     return {
@@ -45,32 +47,37 @@ def environment_of(names, rows, parameters, target):
         "hardware": {"processor": "cpu", "cores": 2, "system": "Linux", "device": "cpu"},
         "threads": 1,
         "data": {
-            "hash": "0" * 64,
-            "rows": rows + 400,
+            "hash": next(_HASHES) if data is None else data,
+            "rows": rows,
             "task": "regression",
             "targets": [target],
             "columns": [column],
             "notes": [target],
             "split": {"training": rows, "selection": 200, "test": 200},
         },
-        "network": {"inputs": 4, "outputs": 1, "parameters": parameters, "objective": "autograd"},
+        "network": {
+            "inputs": parameters // 12,
+            "outputs": 1,
+            "parameters": parameters,
+            "objective": "autograd",
+        },
         "identity": {"algorithm": {name: packaged.get(name, packaged["lm"]) for name in names}},
     }
 
 
-def invented(algorithms=USUAL, *, rows=600, parameters=61, target="price", **changes):
+def invented(algorithms=USUAL, *, rows=600, parameters=61, target="price", data=None, **changes):
     """An algorithm given as text always fails with that message."""
     given = {"dataset": "houses", "algorithms": list(algorithms), "loss": {"name": "mse"}}
     given |= {"model": {"hidden": [10], "activation": "tanh"}, "regularization": {"name": "none"}}
     settings = Settings.of(given | {"repeats": 6} | changes)
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(parameters if data else 0)
     repeats = range(6 if settings.repeats == "auto" else settings.repeats)
     runs = pd.DataFrame(
         run_of(name, repeat, typical, rng).row()
         for repeat in repeats
         for name, typical in algorithms.items()
     ).astype({"status": str})
-    environment = environment_of(algorithms, rows, parameters, target)
+    environment = environment_of(algorithms, rows, parameters, target, data)
     return Study(settings, environment, runs, lambda: history_of(runs), None)
 
 

@@ -1,9 +1,14 @@
+import re
+
 import numpy as np
+import pandas as pd
 import pytest
+from scipy import stats
 
 from harness.cli.main import main
 from harness.report.formats.markdown import markdown
 from harness.report.pages.across import suite_document
+from harness.report.statistics import friedman_p, mean_ranks, paired_tests
 from harness.report.suite import Suite
 
 
@@ -68,18 +73,95 @@ def test_the_decision_across_problems_follows_the_first_studys_rules(study_of):
         assert Suite(studies).verdict.pick == pick
 
 
-def test_the_map_tells_the_pick_the_least_error_and_the_fastest(grid):
-    maps = told(grid).split("## Who wins at which size")[1].split("**")
+def test_the_map_leads_with_its_grid_and_tells_the_best_on_each_criterion(grid):
+    text = told(grid)
+    maps = text.split("**")
     tables = dict(zip(maps[1::2], maps[2::2], strict=False))
-    assert "| 60 | lm | lm |\n| 6,000 | lbfgs | lbfgs |" in tables["Pick"]
+    assert maps[1] == "The pick at each size" and "Use " not in text
+    assert "| 5 | 1,336 |\n|---|---|---|\n| 60 | lm | lm |\n| 6,000 | lbfgs | lbfgs |" in maps[2]
     assert "| 6,000 | lm | lm |\n| 1,000,000 | lbfgs | lbfgs |" in tables["Least error"]
     assert "| 60 | adam | adam |" in tables["Least time"]
+    assert "built-in problem houses" in text and "no time cap" in text and "†" not in text
+
+
+def test_the_map_marks_the_cells_that_the_cap_decided(study_of):
+    cells = {
+        (rows, size): study_of(rows=rows, parameters=size, stop={"max_seconds": 8})
+        for rows in (10, 20)
+        for size in (12, 24)
+    }
+    for cell, cut in {(10, 24): ["gd"], (20, 12): ["lm"], (20, 24): ["gd", "adam"]}.items():
+        runs = cells[cell].runs
+        runs.loc[runs["algorithm"].isin(cut), "stop_reason"] = "max_seconds"
+    text = told({str(cell): study for cell, study in cells.items()})
+    assert "| 10 | lm | lm |\n| 20 | lm † | lm † |" in text
+    assert "a time cap of 8 s" in text
 
 
 def test_there_is_a_map_only_if_both_sizes_vary(study_of):
     assert "which size" not in told({"a": study_of(rows=10), "b": study_of(rows=20)})
-    scattered = {str(n): study_of(rows=n, parameters=3 * n) for n in (10, 20)}
-    assert "| 20 training rows, 60 parameters | lm | lm | lm | adam |" in told(scattered)
+    scattered = {str(n): study_of(rows=n, parameters=12 * n) for n in (10, 20)}
+    assert "| 20 rows, 20 inputs | lm | lm | lm | adam |" in told(scattered)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_ranks_and_paired_tests_are_scipys(seed):
+    random = np.random.default_rng(seed)
+    values = pd.DataFrame(random.lognormal([0, 0.3, 2], 0.5, (12, 3)), columns=list("abc"))
+    values.loc[0, "b"] = values.loc[0, "a"]
+    assert friedman_p(values) == pytest.approx(stats.friedmanchisquare(*values.T.to_numpy()).pvalue)
+    ranks = stats.rankdata(values, axis=1)[:, 1]
+    interval = stats.ttest_1samp(ranks, 0).confidence_interval(0.9)
+    assert mean_ranks(values).loc["b"].tolist() == pytest.approx([ranks.mean(), *interval])
+
+    tests, gaps = paired_tests(values), np.log(values["c"] / values["a"])
+    pair = tests.set_index(["first", "second"]).loc["a", "c"]
+    interval = stats.ttest_1samp(gaps, 0).confidence_interval(0.9)
+    assert pair[["ratio", "low", "high"]].tolist() == pytest.approx(
+        np.exp([gaps.mean(), *interval])
+    )
+    assert (pair["p"], pair["wins"]) == (pytest.approx(stats.wilcoxon(gaps).pvalue), sum(gaps > 0))
+    least, middle, most = sorted(tests["p"])
+    holm = np.maximum.accumulate([3 * least, 2 * middle, most]).clip(max=1)
+    assert sorted(tests["p_holm"]) == pytest.approx(holm)
+
+
+def test_tables_across_problems_hold_the_studies_own_numbers(study_of, stored, tmp_path):
+    studies = [study_of({"lm": (0.1 * n, 1, 9), "gd": (n, 2, 1), "cg": "E"}) for n in range(1, 9)]
+    for place, study in enumerate(studies):
+        stored(study, tmp_path / f"=n_{place}")
+    for _ in range(2):
+        assert main(["report", str(tmp_path), "--figures", "svg"]) == 0
+    measures = pd.read_csv(tmp_path / "tables/measures.csv")
+    assert measures["study"][0] == "'=n_0"
+    assert measures["standing"][:3].tolist() == ["pick", "feasible", "excluded"]
+    assert measures["epr_high"][:2].tolist() == pytest.approx(
+        studies[0].matrix["epr_high"][:2].tolist()
+    )
+    ranks = pd.read_csv(tmp_path / "tables/ranks.csv").query("criterion == 'epr'")
+    assert dict(zip(ranks["algorithm"], ranks["rank"], strict=True)) == {"lm": 1, "gd": 2, "cg": 3}
+    pair = pd.read_csv(tmp_path / "tables/pairs.csv").iloc[0]
+    assert (pair["wins"], pair["p"], pair["ratio"]) == (8, 2 / 2**8, pytest.approx(10, rel=0.1))
+    assert r"=n\_0 & \textbf{0.0" in (tmp_path / "tables/epr.tex").read_text().replace(
+        "{0.1", "{0.0"
+    )
+    assert (tmp_path / "figures/ranks-epr.svg").exists()
+    (tmp_path / "tables/ranks.csv").write_text("mine")
+    assert main(["report", str(tmp_path)]) == 2
+
+
+def test_a_sweep_over_networks_on_one_table_says_which_is_best(study_of, stored, tmp_path):
+    for width, error in {2: 0.3, 8: 0.1, 32: 0.1}.items():
+        runs = {"lm": (error, 1, 1), "gd": (0.5, 1, 1)}
+        study = study_of(runs, data="same", parameters=width, model={"hidden": [width]})
+        stored(study, tmp_path / f"model.hidden={width}")
+    assert main(["report", str(tmp_path)]) == 0
+    text = (tmp_path / "report.md").read_text("utf-8")
+    assert "# Which network is best" in text and "problems" not in text
+    assert re.search(r"least error is with model.hidden=(8|32)\.", text)
+    assert "The smallest of them is model.hidden=8." in text
+    worst = pd.read_csv(tmp_path / "tables/variants.csv").iloc[-1]
+    assert (worst["second"], worst["ratio"]) == ("model.hidden=2", pytest.approx(3, rel=0.1))
 
 
 @pytest.fixture

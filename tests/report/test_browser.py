@@ -10,6 +10,7 @@ from playwright.sync_api import sync_playwright
 from harness.report.formats.webpage import webpage
 from harness.report.pages.across import suite_document
 from harness.report.pages.one_study import study_document
+from harness.report.pages.variants import variants_document
 from harness.report.suite import Suite
 from support.studies import houses, quick
 
@@ -75,6 +76,23 @@ def test_a_study_needs_no_network_and_fits_every_screen(any_study, faults_of):
 def test_a_sweep_needs_no_network_and_fits_every_screen(grid, step, faults_of):
     suite = Suite(dict(list(grid.items())[::step]))
     assert faults_of(webpage(suite_document(suite, {}))) == []
+
+
+def test_a_sweep_over_networks_fits_every_screen(study_of, faults_of):
+    studies = {
+        f"model.hidden={n},model.activation=leaky_relu": study_of(data="same", parameters=n)
+        for n in (4, 8, 16)
+    }
+    assert faults_of(webpage(variants_document(Suite(studies), {}))) == []
+
+
+def test_printing_shows_what_is_folded(study_of, browser):
+    with browser.new_page() as page:
+        page.set_content(webpage(study_document(study_of())))
+        is_shown = "() => [...document.querySelectorAll('details p')].map(p => p.checkVisibility())"
+        assert set(page.evaluate(is_shown)) == {False}
+        page.emulate_media(media="print")
+        assert set(page.evaluate(is_shown)) == {True}
 
 
 def test_faults_are_found(study_of, faults_of):

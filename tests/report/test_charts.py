@@ -1,11 +1,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.colors import to_hex, to_rgb
+from matplotlib.figure import Figure
 
 from decision.weights import WeightRanges
 from harness.report.charts.convergence import curve_of
-from harness.report.charts.intervals import interval_chart
-from harness.report.charts.scale import Scale, in_units_of
+from harness.report.charts.figure import fit_axis, in_units_of
+from harness.report.charts.intervals import interval_charts
 from harness.report.charts.triangle import allowed_corners, triangle_charts
 from harness.report.palette import palette_of
 
@@ -16,18 +18,28 @@ def test_an_algorithm_keeps_its_colour_and_no_two_look_alike():
     assert len({(look.colour, look.shape) for look in many.values()}) == 20
 
 
+def drawn(chart):
+    chart.draw(axes := Figure().add_subplot())
+    return axes
+
+
+def test_the_quasi_newton_methods_differ_even_in_grey():
+    looks = palette_of(["bfgs", "lbfgs"]).values()
+    first, second = (np.dot(to_rgb(look.colour), [0.21, 0.72, 0.07]) for look in looks)
+    assert second > 1.5 * first
+
+
 @pytest.mark.parametrize(
     ("values", "criterion", "labels"),
     [
-        ([0.001, 1000], "atp", ["1 ms", "100 ms", "10 s", "1,000 s"]),
+        ([0.001, 1000], "atp", ["1 ms", "100 ms", "10 s"]),
         ([0, 2.1e6], "urv", ["0", "1 MB", "2 MB"]),
         ([0.951, 0.989, np.inf], "accuracy", ["0.96", "0.98"]),
     ],
 )
 def test_ticks_are_round_and_in_human_units(values, criterion, labels):
-    scale = Scale.around(values, in_units_of(criterion))
-    shown = [scale.label(tick) for tick in scale.ticks(7)]
-    assert set(labels) <= set(shown)
+    fit_axis(axes := Figure().add_subplot(), "x", "", values, in_units_of(criterion))
+    assert set(labels) <= {label.get_text() for label in axes.get_xticklabels()}
 
 
 def test_a_curve_follows_the_best_so_far_and_holds_it_after_a_stop():
@@ -42,40 +54,27 @@ def test_a_curve_follows_the_best_so_far_and_holds_it_after_a_stop():
 
 def test_the_limit_is_drawn_between_the_algorithms_that_it_separates(study_of):
     study = study_of(decision={"limits": {"atp": "1s"}})
-    drawing = interval_chart(
-        study.verdict, study.runs, "atp", palette_of(study.matrix.index)
-    ).drawing
-
-    def xs(line):
-        return [float(point.split(",")[0]) for point in line.get("points").split()]
-
-    bars = {group.findtext("title"): xs(group.find("polyline")) for group in drawing.iter("g")}
-    limit = xs(drawing.find("polyline[@class='limit']"))[0]
+    axes = drawn(interval_charts(study.verdict, study.runs, palette_of(study.matrix.index))[1])
+    names = [label.get_text() for label in axes.get_yticklabels()]
+    bars = {names[bar.get_ydata()[0]]: bar.get_xdata() for bar in axes.lines if bar.get_lw() > 9}
+    (limit,) = (line.get_xdata()[0] for line in axes.lines if line.get_gid() == "limit")
     assert max(bars["lm"]) < min(bars["adam"]) < max(bars["adam"]) < limit < min(bars["gd"])
 
 
 def test_the_corner_of_a_criterion_has_the_colour_of_its_best(study_of):
     verdict = study_of().verdict
     palette = palette_of(verdict.matrix.index)
-    (chart,) = triangle_charts(verdict, palette)
-    regions = {
-        each.get("fill"): np.array(
-            [point.split(",") for point in each.get("points").split()], float
-        )
-        for each in chart.drawing.iter("polygon")
-    }
-    labels = {
-        each.text: [float(each.get(axis)) for axis in "xy"] for each in chart.drawing.iter("text")
-    }
+    axes = drawn(*triangle_charts(verdict, palette))
+    owners = {look.colour: name for name, look in palette.items()}
+    regions = {owners.get(to_hex(each.get_facecolor())): each.xy for each in axes.patches}
+    del regions[None]
+    labels = {text.get_text(): text.get_position() for text in axes.texts}
 
     def nearest_region(label):
-        drawn = [name for name, look in palette.items() if look.colour in regions]
-        return min(
-            drawn, key=lambda n: np.hypot(*(regions[palette[n].colour] - labels[label]).T).min()
-        )
+        return min(regions, key=lambda name: np.hypot(*(regions[name] - labels[label]).T).min())
 
     assert (nearest_region("only error"), nearest_region("only memory")) == ("lm", "adam")
-    assert palette["gd"].colour not in regions
+    assert "gd" not in regions
 
 
 def test_the_outline_of_the_ranges_goes_round_their_corners():

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from harness.report.formats.terminal import print_verdict
-from harness.report.wording.answer import resume_words
+from harness.report.wording.commands import Commands
 from harness.report.wording.explanation import explain
 from support.verdicts import judged, runs_of, runs_with, usual_runs
 
@@ -73,7 +73,7 @@ def test_a_useless_winner_is_the_first_thing_said(printed):
 def test_identical_algorithms_are_a_stated_tie(weights):
     runs = runs_of(a=(1, 1, 1), b=(1, 1, 1)).assign(epr=0.1, atp=lambda r: 1 + r["repeat"])
     words = explain(judged(runs, weights=weights))
-    assert words.headline == "a and b are as good as each other: take a."
+    assert (words.headline, words.sureness[:13]) == ("Use a.", "b is as good.")
     assert "a and b are tied, and a is listed first." in words.basis
 
 
@@ -85,26 +85,26 @@ def test_identical_algorithms_in_a_game_are_named_as_tied_although_another_leads
     assert "one and two are tied, so they split one share." in explain(verdict).basis
 
 
-def test_the_verdict_says_what_to_do():
-    assert explain(judged(usual_runs())).headline == "Use lm."
+def test_the_verdict_says_what_to_do(study_of):
+    assert explain(judged(usual_runs())).headline == "Use lm (Levenberg-Marquardt)."
 
     alike = judged(runs_of(a=(0.1, 1, 1), b=(0.1, 1, 1), far=(0.2, 1, 1)))
     found = re.fullmatch(
-        r"(\w) and \w are as good as each other: take \1, which gives away at most (\d)%\.",
-        explain(alike).headline,
+        r"\w is as good\. With 90% .* no other algorithm is more than (\d)% better, counting .*",
+        explain(alike).sureness,
     )
-    assert alike.regret <= 1 + int(found[2]) / 100 < alike.regret + 0.01
+    assert alike.regret <= 1 + int(found[1]) / 100 < alike.regret + 0.01
 
     noisy = judged(runs_of(noise=1, a=(0.1, 1, 1), b=(0.1, 1, 1), c=(0.1, 1, 1)))
-    words = explain(noisy, ["trainpick", "run", "my study"])
+    words = explain(noisy, Commands(study_of(), Path("my study")))
     assert words.headline.startswith("Not settled")
-    assert words.command == "trainpick run 'my study' repeats=50"
-    assert "compare again with repeats=50" in explain(noisy).next_step
+    assert words.advice[0].command == "trainpick run 'my study/config.yaml' repeats=50"
+    assert "compare again with repeats=50" in explain(noisy).advice[0].sentence
 
 
 def test_a_few_repeats_settle_nothing():
     words = explain(judged(usual_runs().iloc[:9]))
-    assert words.headline == "Not settled: lm leads."
+    assert words.headline == "Not settled: lm (Levenberg-Marquardt) leads."
     assert words.sureness.startswith("Too few repeats")
 
 
@@ -116,12 +116,12 @@ def test_the_papers_rules_are_as_sure_as_their_resamples():
 
 def test_a_command_is_offered_only_where_it_can_work(study_of):
     study, folder = study_of(), Path("here")
-    assert resume_words(study, folder)[-1] == str(folder / "config.yaml")  # of another release
+    assert Commands(study, folder).resume() == "trainpick run here/config.yaml"  # another release's
     study.environment["versions"]["trainpick"] = version("trainpick")
-    assert resume_words(study, folder) == ["trainpick", "run", "here"]
-    assert resume_words(study, None) == []
-    assert resume_words(study_of(dataset=None), folder) == []
-    assert resume_words(study_of(model={"_target_": lambda *widths: None}), folder) == []
+    assert Commands(study, folder).resume() == "trainpick run here"
+    assert Commands(study, None).resume() == ""
+    assert Commands(study_of(dataset=None), folder).resume() == ""
+    assert Commands(study_of(model={"_target_": lambda *widths: None}), folder).resume() == ""
 
 
 def test_one_repeat_is_not_an_interval(printed):
@@ -140,6 +140,28 @@ def test_nearest_misses_come_first():
     assert list(words.reasons) == ["lm", "adam", "gd"]
 
 
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"limits": {"atp": "10ms", "epr": 0.001}},
+        {"limits": {"urv": 1}},
+        {"limits": {"epr": 0.9}, "larger_is_better": {"epr": 1}},
+    ],
+)
+def test_the_limit_that_is_offered_works_and_is_near_the_least(settings):
+    runs = usual_runs()
+    sentence = explain(judged(runs, **settings)).advice[0].sentence
+    names = {"time": "atp", "error": "epr", "memory": "urv"}
+    offers = re.findall(r"([\d.]+) ?(\w*) on (\w+)", sentence)
+
+    def pick(factor):
+        limits = {names[name]: f"{float(n) * factor}{unit}" for n, unit, name in offers}
+        return judged(runs, **settings | {"limits": settings["limits"] | limits}).pick
+
+    assert sentence.endswith(f"would let in {pick(1)}.")
+    assert pick(1.11 if "larger_is_better" in settings else 0.9) is None
+
+
 def test_every_distinct_error_is_shown_as_text(printed):
     runs = usual_runs()
     runs.loc[[2, 5, 8], "status"] = "failed"
@@ -150,10 +172,12 @@ def test_every_distinct_error_is_shown_as_text(printed):
     assert "\x1b" not in output
 
 
-def test_a_mix_comes_with_the_overrides_that_stage_it():
+def test_a_mix_comes_with_a_new_study_that_stages_it(study_of):
     runs = usual_runs()
     verdict = judged(runs, weights=None)
-    shares, algorithms = shlex.split(explain(verdict).advice[-1].split("`")[1])
+    command = explain(verdict, Commands(study_of(), Path())).advice[-1].command
+    *_, source, shares, algorithms = shlex.split(command)
+    assert source == "config.yaml"
     mix = verdict.decision.mix
     assert shares == f"algorithm.staged.shares={{adam:{mix['adam']:.2g},lm:{mix['lm']:.2g}}}"
     assert algorithms == "algorithms=[adam,lm,staged]"

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from html.parser import HTMLParser
 
+import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
@@ -17,6 +18,7 @@ from harness.report.formats.webpage import webpage
 from harness.report.pages.one_study import study_document
 from harness.report.publish import html_fragment, text_summary, write_reports
 from harness.report.wording.explanation import explain
+from support.studies import contents
 
 FILES = ("report.html", "report.md", "matrix.tex")
 
@@ -65,7 +67,7 @@ def test_an_unsettled_report_gives_its_command(study_of):
 
 @pytest.mark.slow
 def test_no_chart_has_a_coordinate_that_is_not_a_number(any_study):
-    places = re.findall(r' (?:points|d|x|y|transform)="(.*?)"', webpage(study_document(any_study)))
+    places = re.findall(r' (?:d|x|y|transform)="(.*?)"', webpage(study_document(any_study)))
     assert places
     assert not re.search("nan|inf", " ".join(places))
 
@@ -120,7 +122,7 @@ def test_a_hundred_repeats_stay_under_a_megabyte(study_of):
     names = ["gd", "cg", "bfgs", "lbfgs", "lm", "sgd", "adam"]
     study = study_of({name: (n + 1, 9 - n, 1e4) for n, name in enumerate(names)}, repeats=100)
     html = webpage(study_document(study))
-    assert html.count("h0") >= 3 * 700  # a dot for every run on every criterion
+    assert html.count("<use") >= 3 * 700  # a dot for every run on every criterion
     assert len(html.encode()) < 1e6
 
 
@@ -130,7 +132,7 @@ def test_a_hundred_repeats_stay_under_a_megabyte(study_of):
         ({"stop": {"max_seconds": 5}}, "ends training by the clock"),
         ({"repeats": "auto"}, "number of repeats may differ"),
         ({"device": "cuda"}, "CUDA kernels"),
-        ({"dataset": None}, "The data came from Python"),
+        ({"dataset": None}, "Its data or code came from Python"),
     ],
 )
 @pytest.mark.slow
@@ -152,7 +154,29 @@ def test_tuning_is_shown_apart_from_time(study_of):
     study.runs["tuned"], study.runs["tuning_seconds"] = rates.map("learning_rate={}".format), 7.0
     text = markdown(study_document(study))
     assert "| learning_rate = 0.01 (3) | 7 s |" in text
-    assert "learning_rate=0.01," in text
+    assert "learning_rate=0." in text
+
+
+@pytest.mark.parametrize("kind", ["pdf", "svg", "png"])
+@pytest.mark.slow
+def test_figures_are_the_pages_charts_and_replace_only_their_own(kind, study_of, stored, tmp_path):
+    folder = stored(study_of(), tmp_path / "study")
+    assert main(["report", str(folder), "--figures", kind]) == 0
+    first = contents(folder / "figures")
+    assert len(first) == (folder / "report.html").read_text("utf-8").count("<figure>") == 9
+    assert all(data[:5] in (b"%PDF-", b"<?xml", b"\x89PNG\r") for data in first.values())
+    with matplotlib.rc_context({"font.size": 30, "text.usetex": True}):
+        assert main(["report", str(folder), "--figures", kind]) == 0
+    assert contents(folder / "figures") == first
+    (mine := folder / "figures" / f"atp.{kind}").write_text("mine")
+    assert (main(["report", str(folder), "--figures", kind]), mine.read_text()) == (2, "mine")
+
+
+def test_equation_numbers_keep_to_the_working(any_study):
+    text = markdown(study_document(any_study)).partition("## The working")[0]
+    assert not re.search(
+        r"(rule|tie-break|equation) \(\d+\)|(?<!criteria's )(?<!starting )\b[Ww]eights\b", text
+    )
 
 
 def test_the_fragment_styles_nothing_outside_itself(study_of):

@@ -1,1 +1,1 @@
-"""Small SVG charts, as wide as a phone, that sit side by side on a larger screen."""
+"""Charts, as wide as a phone or a column of a paper, drawn by matplotlib when they are wanted."""

@@ -1,18 +1,19 @@
 """The best value so far against time: the median over the repeats, and a band around it."""
 
-from typing import NamedTuple
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from harness.common.units import format_number
-from harness.report.charts.plot import Plot
-from harness.report.charts.scale import Scale, in_units_of
+from harness.report.charts.figure import fit_axis, in_units_of, marker_of, numbered
 from harness.report.document import Chart
 from harness.report.palette import Palette, rounds
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 _MOMENTS = 60
-_WIDTH = 400
 
 
 class Curve(NamedTuple):
@@ -44,25 +45,27 @@ def convergence_charts(
     """One chart, or several on the same axes if there are more algorithms than colours."""
     found = {name: curve_of(history[history["algorithm"] == name], column) for name in palette}
     curves = {name: curve for name, curve in found.items() if curve is not None}
-    if not curves:
-        return []
-    across = Scale.around([each.seconds for each in curves.values()], in_units_of("atp"), True)
-    up = Scale.around([each.quartiles for each in curves.values()], format_number, True)
-    charts = []
-    for names in rounds(curves, palette):
-        plot = Plot(across, "training time", up, "best so far", _WIDTH)
-        for name in names:
-            _draw_band(plot, curves[name], palette[name].colour)
-        for name in names:
-            seconds, (_, median, _), end = curves[name]
-            xs, ys = plot.x(seconds), plot.y(median)
-            plot.series(name)
-            plot.line(xs, ys, stroke=palette[name].colour, stroke_width=1.8)
-            plot.marker(float(plot.x(end)), np.interp(plot.x(end), xs, ys).item(), palette[name])
-        charts.append(Chart(title, plot.drawing, names))
-    return charts
+    groups = rounds(curves, palette)
+    return [
+        Chart(name, title, partial(_draw, curves, names, title, palette), names)
+        for name, names in zip(numbered(column, groups), groups, strict=True)
+    ]
 
 
-def _draw_band(plot: Plot, curve: Curve, colour: str) -> None:
-    xs, (low, _, high) = plot.x(curve.seconds), plot.y(curve.quartiles)
-    plot.area([*xs, *xs[::-1]], [*low, *high[::-1]], fill=colour, opacity=0.12)
+def _draw(
+    curves: dict[str, Curve], names: list[str], title: str, palette: Palette, axes: "Axes"
+) -> None:
+    times, values, _ = map(np.array, zip(*curves.values(), strict=True))
+    fit_axis(axes, "x", "training time", times, in_units_of("atp"), is_log=True)
+    is_log = bool(np.min(values) >= 0)  # an energy may be negative
+    held = fit_axis(axes, "y", f"least {title.lower()} so far", values, is_log=is_log)
+    for name in names:
+        seconds, quartiles, end = curves[name]
+        (low, median, high), colour = held(quartiles), palette[name].colour
+        axes.fill_between(seconds, low, high, color=colour, alpha=0.12, linewidth=0)
+        line: dict[str, Any] = marker_of(name, palette) | {
+            "linestyle": "-",
+            "markeredgecolor": "white",
+        }
+        stop = [int(abs(seconds - end).argmin())]
+        axes.plot(seconds, median, **line, linewidth=1.8, markevery=stop, gid="series")

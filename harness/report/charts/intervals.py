@@ -1,25 +1,69 @@
 """One criterion: each algorithm's interval, every run behind it, and the limit."""
 
+from functools import partial
+from typing import TYPE_CHECKING
+
 import numpy as np
 import pandas as pd
 
 from harness.common.units import format_quantity
 from harness.records.run import Status
-from harness.report.charts.canvas import LINE, shortened, text_width
-from harness.report.charts.plot import Strip
-from harness.report.charts.scale import Scale, in_units_of
+from harness.report.charts.figure import ALARM, INK, SOFT, fit_axis, in_units_of, shortened
 from harness.report.document import Chart
 from harness.report.palette import Palette
-from harness.report.wording.phrases import heading, plain_name
+from harness.report.wording.phrases import plain_name
 from harness.verdict.verdict import Verdict
 
-_ROW = 24
-_DOT, _CROSS = "h0", "m-2.5-2.5l5 5m0-5l-5 5"
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_ROW, _MARGINS = 24, 54  # points
 _FAR = 4  # a ceiling this many times the largest value would squeeze the runs into a corner
-_MOST_RUNS = 500  # of one algorithm; more would only thicken the ink
+_MOST_DOTS = 4500  # in all the charts; more would only thicken the ink, and swell the page
 
 
-def interval_chart(verdict: Verdict, runs: pd.DataFrame, criterion: str, palette: Palette) -> Chart:
+def interval_charts(verdict: Verdict, runs: pd.DataFrame, palette: Palette) -> list[Chart]:
+    """One for each criterion."""
+    settings, height = verdict.settings, _MARGINS + _ROW * len(verdict.matrix)
+    runs = runs.groupby("algorithm").head(_MOST_DOTS // verdict.matrix.size * 2 or 1)
+    rising = settings.larger_is_better
+    return [
+        Chart(
+            name,
+            f"{plain_name(name)}; {'more' if name in rising else 'less'} is better",
+            partial(_draw, verdict, runs, name, palette),
+            height=height,
+        )
+        for name in settings.criteria
+    ]
+
+
+def name_rows(axes: "Axes", names: list[str], marked: list[str]) -> None:
+    """A row for each name, from the top down."""
+    axes.set_yticks(range(len(names)), [shortened(name) for name in names], color=INK)
+    axes.set_ylim(len(names) - 0.5, -0.5)
+    axes.grid(False, axis="y")
+    for name, label in zip(names, axes.get_yticklabels(), strict=True):
+        label.set_fontweight("bold" if name in marked else "normal")
+
+
+def draw_interval(axes: "Axes", row: int, ends: np.ndarray, colour: str) -> None:
+    """A pale bar with a stroke at each end."""
+    axes.plot(ends, [row] * 2, color=colour, alpha=0.25, linewidth=14, solid_capstyle="butt")
+    axes.plot(ends, [row] * 2, "|", color=colour, markersize=14, markeredgewidth=1.6)
+
+
+def draw_dots(axes: "Axes", row: int, values: np.ndarray, colour: str, marker: str = "o") -> None:
+    """Steps of the golden ratio spread equal values evenly, and the same way every time."""
+    heights = row + 0.38 * ((0.5 + 0.618 * np.arange(len(values))) % 1 - 0.5)
+    size, edge = (5, 1.2) if marker == "x" else (3.6 if len(values) <= 30 else 2.2, 0)
+    if len(values):
+        axes.plot(values, heights, marker, color=colour, markersize=size, markeredgewidth=edge)
+
+
+def _draw(
+    verdict: Verdict, runs: pd.DataFrame, criterion: str, palette: Palette, axes: "Axes"
+) -> None:
     ends = verdict.matrix[[f"{criterion}_low", f"{criterion}_high"]]
     # A rate has no value of its own in any one run.
     runs = runs.assign(value=runs.get(criterion, np.nan)).astype({"value": float})
@@ -32,49 +76,25 @@ def interval_chart(verdict: Verdict, runs: pd.DataFrame, criterion: str, palette
     ):
         values = np.append(values, limit)
 
-    left = max(text_width(shortened(name)) for name in ends.index) + 8
-    title = f"{plain_name(criterion)}; {'more' if is_floor else 'less'} is better"
-    scale = Scale.around(values, in_units_of(criterion))
-    about = f"Intervals of {heading(criterion)}"
-    strip = Strip(scale, plain_name(criterion), left, _ROW * len(ends), about)
+    held = fit_axis(axes, "x", plain_name(criterion), values, in_units_of(criterion))
+    name_rows(axes, list(ends.index), verdict.decision.winners)
     if limit is not None:
-        _draw_limit(strip, limit, criterion, is_floor)
-    for row, (name, low, high) in enumerate(ends.itertuples()):
-        y = strip.frame.top + _ROW * (row + 0.5)
-        strip.series(name)
-        style = "winner" if name in verdict.decision.winners else ""
-        strip.text(left - 7, y, shortened(name), style, "end")
-        own = runs[runs["algorithm"] == name].head(_MOST_RUNS)
-        if np.isfinite([low, high]).any():
-            _draw_interval(strip, y, low, high, palette[name].colour)
+        _draw_limit(axes, limit, criterion, is_floor)
+    for row, (name, *interval) in enumerate(ends.itertuples()):
+        own, colour = runs[runs["algorithm"] == name], palette[name].colour
+        if np.isfinite(interval).any():
+            draw_interval(axes, row, held(interval), colour)
         elif own.empty:
-            strip.text(left + 6, y, "no value", "tick label", "start")
-        _draw_runs(strip, y, own, palette[name].colour)
-    return Chart(title, strip.drawing)
+            text = " dropped" if name in verdict.dropped else " no value"
+            axes.text(axes.get_xlim()[0], row, text, color=SOFT, va="center")
+        is_healthy = own["status"] == Status.OK
+        draw_dots(axes, row, held(own["value"][is_healthy]), colour)
+        draw_dots(axes, row, held(own["value"][~is_healthy]), colour, "x")
 
 
-def _draw_interval(strip: Strip, y: float, low: float, high: float, colour: str) -> None:
-    xs = strip.x([low, high])
-    strip.line(xs, y, stroke=colour, stroke_width=14, opacity=0.25)
-    strip.stamps(xs[np.isfinite([low, high])], y - 7, "v14", stroke=colour, stroke_width=1.6)
-
-
-def _draw_runs(strip: Strip, y: float, runs: pd.DataFrame, colour: str) -> None:
-    # Steps of the golden ratio spread equal values evenly, and the same way every time.
-    ys = y + 9 * ((0.5 + 0.618 * np.arange(len(runs))) % 1 - 0.5)
-    xs, healthy = strip.x(runs["value"]), (runs["status"] == Status.OK).to_numpy()
-    size = 3.6 if len(runs) <= 30 else 2.2
-    strip.stamps(xs[healthy], ys[healthy], _DOT, stroke=colour, stroke_width=size)
-    strip.stamps(xs[~healthy], ys[~healthy], _CROSS, stroke=colour, stroke_width=1.2)
-
-
-def _draw_limit(strip: Strip, limit: float, criterion: str, is_floor: bool) -> None:
-    frame, x = strip.frame, float(strip.x(limit))
-    text = f"limit {format_quantity(limit, criterion)}"
-    if limit > strip.across.high:
-        text += " →"
-    else:
-        edge = frame.left if is_floor else frame.right
-        strip.area([x, edge, edge, x], [frame.top] * 2 + [frame.bottom] * 2, "beyond")
-        strip.line(x, [frame.top - 4, frame.bottom], "limit")
-    strip.label(text, [(x, LINE * 0.7, anchor) for anchor in ("middle", "end", "start")], "alarm")
+def _draw_limit(axes: "Axes", limit: float, criterion: str, is_floor: bool) -> None:
+    (left, right), text = axes.get_xlim(), f"limit {format_quantity(limit, criterion)}"
+    if limit <= right:
+        axes.axvspan(limit, left if is_floor else right, color=ALARM, alpha=0.06, linewidth=0)
+        axes.axvline(limit, color=ALARM, linestyle="--", linewidth=1, gid="limit")
+    axes.set_title(text + " →" * bool(limit > right), color=ALARM, fontsize=10, loc="right", pad=3)

@@ -1,18 +1,27 @@
 """A model's predictions against the true values."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
 
 from harness.common.units import format_number
-from harness.report.charts.plot import Plot
-from harness.report.charts.scale import Scale
+from harness.report.charts.figure import SOFT, fit_axis
 from harness.report.document import Chart
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
-def prediction_chart(target: str, sample: Mapping[str, Sequence[float]], colour: str) -> Chart:
+Sample = Mapping[str, Sequence[float]]
+
+
+def prediction_chart(name: str, target: str, sample: Sample, colour: str) -> Chart:
     """A dot for each row; on the diagonal, the prediction is exact."""
-    actual, predicted = sample["actual"], sample["predicted"]
-    scale = Scale.around([actual, predicted], lambda value: format_number(value, 6), is_log=False)
-    plot, ends = Plot(scale, "actual", scale, "predicted"), [scale.low, scale.high]
-    plot.line(plot.x(ends), plot.y(ends), stroke="#888")
-    plot.stamps(plot.x(actual), plot.y(predicted), "h0", stroke=colour, stroke_width=4, opacity=0.6)
-    return Chart(target, plot.drawing)
+    return Chart(name, f"Predicted against actual {target}", partial(_draw, sample, colour))
+
+
+def _draw(sample: Sample, colour: str, axes: "Axes") -> None:
+    both = [sample["actual"], sample["predicted"]]
+    for which, title in (("x", "actual"), ("y", "predicted")):
+        fit_axis(axes, which, title, both, partial(format_number, digits=6), is_log=False)
+    axes.plot(axes.get_xlim(), axes.get_xlim(), color=SOFT, linewidth=1)
+    axes.plot(*both, "o", color=colour, markersize=4, markeredgewidth=0, alpha=0.6)

@@ -13,6 +13,7 @@ _SPELT = {
     "<": r"\textless{}",
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
+    "[": "{[}",  # at the start of a row it would be an argument of the line break
     "-": "-{}",  # two in a row would become a dash
 }
 
@@ -24,20 +25,24 @@ def latex(table: Grid, caption: str) -> str:
         f"% {one_line(caption)}.",
         rf"\begin{{tabular}}{{l{'r' * (len(table.head) - 1)}}}",
         r"\toprule",
-        _row(table.head),
+        " & ".join(map(_escaped, table.head)) + r" \\",
         r"\midrule",
-        *(_row(row, str(row[0]) in table.marked) for row in table.rows),
+        *(_row(row, table) for row in table.rows),
         r"\bottomrule",
         r"\end{tabular}",
     ]
     return "\n".join(lines) + "\n"
 
 
-def _row(cells: Sequence[Cell], is_marked: bool = False) -> str:
-    first, *rest = map(_escaped, cells)
-    return " & ".join([rf"\textbf{{{first}}}" if is_marked else first, *rest]) + r" \\"
+def _row(cells: Sequence[Cell], table: Grid) -> str:
+    name = str(cells[0])
+    bold = [name in table.marked, *((name, head) in table.marked_cells for head in table.head[1:])]
+    texts = zip(map(_escaped, cells), bold, strict=True)
+    return (
+        " & ".join(rf"\textbf{{{text}}}" if is_bold else text for text, is_bold in texts) + r" \\"
+    )
 
 
 def _escaped(text: Cell) -> str:
-    special = r"[\\~^<>|&%$#_{}]|-(?=-)"
+    special = r"[\\~^<>|&%$#_{}\[]|-(?=-)"
     return re.sub(special, lambda found: _SPELT.get(found[0], f"\\{found[0]}"), one_line(text))

@@ -16,6 +16,7 @@ from harness.report.document import (
     Fold,
     Grid,
     Paragraph,
+    Tag,
 )
 
 # An underscore inside a word is harmless; the last two would start a link on GitHub.
@@ -57,7 +58,10 @@ def _set(blocks: Iterable[Block]) -> Iterator[str]:
 def _table(table: Grid) -> str:
     def line(cells: Sequence[Cell], is_marked: bool = False) -> str:
         first, *rest = map(_escaped, cells)
-        return "| " + " | ".join([f"**{first}**" if is_marked else first, *rest]) + " |"
+        note = (
+            f" ({_escaped(cells[0].note)})" if isinstance(cells[0], Tag) and cells[0].note else ""
+        )
+        return "| " + " | ".join([(f"**{first}**" if is_marked else first) + note, *rest]) + " |"
 
     body = (line(row, str(row[0]) in table.marked) for row in table.rows)
     return "\n".join([line(table.head), "|" + "---|" * len(table.head), *body])

@@ -12,9 +12,10 @@ from rich.text import Text
 from decision import Step
 from harness.common.text import one_line
 from harness.report.document import Grid
-from harness.report.pages.verdict_blocks import matrix_grid
+from harness.report.pages.verdict_blocks import matrix_grid, totals_key
 from harness.report.wording.answer import unfinished
 from harness.report.wording.card import card_grid, card_remarks, card_title
+from harness.report.wording.commands import Commands
 from harness.report.wording.explanation import Explanation, explain
 from harness.report.wording.phrases import counted, matrix_caption, step_rows
 from harness.verdict.results import Results
@@ -24,9 +25,9 @@ _MOST_REASONS = 12
 _UNBOUNDED = 10**4  # columns
 
 
-def print_verdict(verdict: Verdict, resume: Sequence[str] = ()) -> None:
-    """Print the matrix, what to do, and why. `resume` is the command that goes on with a study."""
-    console, words = Console(), explain(verdict, resume)
+def print_verdict(verdict: Verdict, commands: Commands | None = None) -> None:
+    """Print the matrix, what to do, and why."""
+    console, words = Console(), explain(verdict, commands)
     _print_answer(console, verdict, words)
     reasons = list(words.reasons.items())
     if len(reasons) > _MOST_REASONS:
@@ -34,10 +35,6 @@ def print_verdict(verdict: Verdict, resume: Sequence[str] = ()) -> None:
     _print_section(console, words.reasons_title, reasons)
     _print_section(console, "Runs in trouble", [("-", line) for line in words.failures])
     _print_section(console, "What would change it", [("-", line) for line in words.remarks])
-    if words.advice:
-        console.print()
-    for line in words.advice:
-        _say_unbroken(console, line)
 
 
 def print_model(study: Results, console: Console | None = None) -> None:
@@ -54,14 +51,14 @@ def print_model(study: Results, console: Console | None = None) -> None:
         _say(console, line, "yellow")
 
 
-def summary(study: Results, resume: Sequence[str]) -> str:
+def summary(study: Results, commands: Commands) -> str:
     """The matrix, what to do and the model's card, as plain text with a sentence to a line."""
     verdict = study.verdict
     text = StringIO()
     console = Console(file=text, width=_UNBOUNDED, color_system=None, force_jupyter=False)
-    words = explain(verdict, resume)
+    words = explain(verdict, commands)
     _print_answer(console, verdict, words)
-    for line in words.failures + words.advice:
+    for line in words.failures:
         _say(console, line)
     print_model(study, console)
     return text.getvalue().rstrip()
@@ -93,15 +90,17 @@ def _print_answer(console: Console, verdict: Verdict, words: Explanation) -> Non
         console.print()
     _say(console, matrix_caption(verdict), "dim")
     _print_grid(console, matrix_grid(verdict))
+    if key := totals_key(verdict):
+        _say(console, key, "dim")
     console.print()
     colour = "red" if verdict.pick is None else "green" if verdict.is_settled else "yellow"
     _say(console, words.headline, f"bold {colour}")
-    for sentence in filter(None, [words.sureness, words.next_step]):
+    for sentence in filter(None, [words.sureness, *words.basis]):
         _say(console, sentence)
-    if words.command:
-        _say_unbroken(console, f"  {words.command}", "bold")
-    for sentence in words.basis:
+    for sentence, command in words.advice:
         _say(console, sentence)
+        if command:
+            _say_unbroken(console, f"  {command}", "bold")
 
 
 def _print_grid(console: Console, grid: Grid) -> None:

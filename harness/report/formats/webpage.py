@@ -3,13 +3,14 @@
 import re
 from functools import cache
 from typing import Any
-from xml.etree.ElementTree import Element, tostring
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from harness.common.text import one_line
-from harness.report.document import SIGNATURE, Document, Tag, capitalized
+from harness.report.charts.figure import rendered
+from harness.report.document import SIGNATURE, Chart, Document, Tag, capitalized
+from harness.report.palette import Palette
 from harness.report.wording.phrases import percent
 
 _QUANTITY = re.compile(r"(\b\d[\d.,]*(?: (?:[nmu]?s|min|h|[kMGT]?B)|e[-+]\d+)\b)")
@@ -57,5 +58,16 @@ def _unbroken(text: str) -> Markup:
     return Markup().join(parts)
 
 
-def _svg(drawing: Element) -> Markup:
-    return Markup(tostring(drawing, encoding="unicode"))  # which has escaped the text
+def _svg(chart: Chart, palette: Palette) -> Markup:
+    """Without what would clash inside a page. matplotlib has escaped the text."""
+    text = rendered(chart, palette, "svg").decode()
+    (box,), body = re.findall(r'viewBox="(.*?)"', text)[:1], text.partition("</style>\n </defs>")[2]
+    opening = Markup('<svg viewBox="{}" role="img" aria-label="{}" stroke-linejoin="round">')
+    return opening.format(box, one_line(chart.title)) + Markup(re.sub(r"\s*<[^>]*>", _tidied, body))
+
+
+def _tidied(tag: re.Match[str]) -> str:
+    text = (
+        tag[0].strip().replace('<g id="series"', '<g class="series"').replace("xlink:href", "href")
+    )
+    return re.sub(r'(?<=<g) id=".*?"|(?<=\.\d\d)\d+', "", " ".join(text.split()))

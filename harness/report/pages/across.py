@@ -23,7 +23,8 @@ from harness.report.document import (
 )
 from harness.report.pages.one_study import warnings_of
 from harness.report.pages.provenance import machine_facts
-from harness.report.pages.size_map import map_sections, named
+from harness.report.pages.rankings import Rankings, ranking_sections
+from harness.report.pages.size_map import SizeMap, named
 from harness.report.pages.verdict_blocks import (
     best_title,
     matrix_and_reasons,
@@ -50,13 +51,21 @@ _METHOD = (
 
 def suite_document(suite: Suite, left_out: Mapping[str, str]) -> Document:
     """`left_out` holds the cause for each study that could not be read."""
-    palette, verdict = palette_of(suite.algorithms), suite.verdict
+    palette, verdict, sizes = palette_of(suite.algorithms), suite.verdict, SizeMap(suite)
     warnings = [f"{name} is left out: {cause}." for name, cause in left_out.items()]
-    answer: list[Block] = [
-        *(Paragraph(warning, "warning") for warning in warnings + _differences(suite)),
-        Columns([_pick(suite), _wins(suite)], is_card=True),
-    ]
-    sections = [*map_sections(suite, palette), _winners(suite), *_profiles(suite, palette)]
+    answer: list[Block] = [Paragraph(each, "warning") for each in warnings + _differences(suite)]
+    runs = sum(len(study.runs) for study in suite.studies.values())
+    subtitle = f"{counted(len(suite.algorithms), 'algorithm')} and {counted(runs, 'run')}."
+    if sizes.is_grid:
+        # Its cells are one problem at many sizes, so a pick across them would mean little.
+        sections = [*sizes.sections(palette), _winners(suite), studies_section(suite)]
+        return Document(
+            "Which algorithm at which size", subtitle, answer + sizes.answer(), sections, palette
+        )
+
+    answer.append(Columns([_pick(suite), _wins(suite)], is_card=True))
+    sections = [_winners(suite), *ranking_sections(Rankings(suite), palette)]
+    sections += [*_profiles(suite, palette), *sizes.sections(palette), studies_section(suite)]
     if verdict is not None:
         words = explain(verdict)
         caption = "Geometric means of the ratio to the best; 1 is the best on every problem"
@@ -65,17 +74,15 @@ def suite_document(suite: Suite, left_out: Mapping[str, str]) -> Document:
         sections += [*weight_sections(verdict, words, palette), working_section(verdict)]
     else:
         answer += titled("Where each is missing", Facts([*_exclusions(suite).items()]))
-    runs = sum(len(study.runs) for study in suite.studies.values())
-    subtitle = f"{counted(len(suite.algorithms), 'algorithm')} and {counted(runs, 'run')}."
     title = f"Across {counted(len(suite.studies), 'problem')}"
-    return Document(title, subtitle, answer, [*sections, _studies(suite)], palette)
+    return Document(title, subtitle, answer, sections, palette)
 
 
 def _differences(suite: Suite) -> list[str]:
     weights = suite.settings.full_weights()
     if all(study.settings.decision.full_weights() == weights for study in suite.studies.values()):
         return []
-    return [f"The studies' weights differ. The decision across them uses those of {suite.first}."]
+    return [f"The studies' priorities differ. The decision across them follows {suite.first}."]
 
 
 def _pick(suite: Suite) -> list[Block]:
@@ -115,10 +122,14 @@ def _wins(suite: Suite) -> list[Block]:
 def _exclusions(suite: Suite) -> dict[str, str]:
     reasons = {}
     for name in suite.algorithms:
-        gaps = zip(("not run", "not feasible"), suite.gaps(name), strict=True)
-        if clauses := [
-            f"{gap} on {listed(problems, most=3)}" for gap, problems in gaps if problems
-        ]:
+        absent, lacking = suite.gaps(name)
+        dropped = [each for each in lacking if name in suite.studies[each].verdict.dropped]
+        gaps = {
+            "not run": absent,
+            "dropped from the race (race=false keeps it)": dropped,
+            "not feasible": [each for each in lacking if each not in dropped],
+        }
+        if clauses := [f"{gap} on {listed(on, most=3)}" for gap, on in gaps.items() if on]:
             reasons[name] = f"excluded: {'; '.join(clauses)}"
     return reasons
 
@@ -139,7 +150,9 @@ def _winners(suite: Suite) -> Section:
         for name, study in suite.studies.items()
         for remark in warnings_of(study)
     ]
-    note = "Each pick follows its study's own weights and limits. Only feasible algorithms count."
+    note = (
+        "Each pick follows its study's own priorities and limits. Only feasible algorithms count."
+    )
     table = Grid(["problem", "pick", "how sure", *bests], rows)
     blocks: list[Block] = [table, Paragraph(note, "note")]
     return Section("Winners by problem", [*blocks, *titled("Warnings", Bullets(remarks))])
@@ -186,7 +199,8 @@ def _profiles(suite: Suite, palette: Palette) -> list[Section]:
     return [Section("Performance profiles", [charts, Paragraph(key), table])]
 
 
-def _studies(suite: Suite) -> Section:
+def studies_section(suite: Suite) -> Section:
+    """Each study's matrix, so that the report stands without their folders."""
     blocks: list[Block] = []
     for name, study in suite.studies.items():
         problem = problem_text(study.settings, study.environment)

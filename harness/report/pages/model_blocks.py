@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from harness.common.units import format_number
+from harness.report.charts.figure import numbered
 from harness.report.charts.predictions import prediction_chart
 from harness.report.document import Block, Charts, Columns, Fold, Grid, Paragraph, Section
 from harness.report.palette import Palette
-from harness.report.wording.card import Card, card_grid, card_remarks, card_title
+from harness.report.wording.card import Card, card_grid, card_key, card_remarks, card_title
 from harness.report.wording.phrases import percent
 from harness.verdict.results import Results
 
@@ -23,6 +24,7 @@ def card_summary(study: Results) -> list[Block]:
         Paragraph("How good the model is", "label"),
         Paragraph(card_title(card)),
         card_grid(card),
+        Paragraph(card_key(card), "note"),
         *(Paragraph(line) for line in remarks),
     ]
 
@@ -41,7 +43,10 @@ def model_sections(study: Results, palette: Palette) -> list[Section]:
 def _errors(card: Card, colour: str) -> list[Block]:
     targets = list(card["targets"].items())[:_MOST_TARGETS]
     if "sample" in targets[0][1]:
-        charts = [prediction_chart(name, each["sample"], colour) for name, each in targets]
+        charts = [
+            prediction_chart(file, name, each["sample"], colour)
+            for file, (name, each) in zip(numbered("predictions", targets), targets, strict=True)
+        ]
         return [Charts(charts, "A dot is a held-out row. On the line, its prediction is exact.")]
     return [block for name, each in targets for block in _confusion(name, each)]
 

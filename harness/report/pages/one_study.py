@@ -9,17 +9,15 @@ from decision.repeats.bootstrap import MIN_REPEATS
 from harness.common.units import format_number, format_quantity
 from harness.records.run import Status
 from harness.report.charts.convergence import convergence_charts
-from harness.report.charts.intervals import interval_chart
+from harness.report.charts.intervals import interval_charts
 from harness.report.charts.tradeoffs import tradeoff_charts
 from harness.report.document import (
     Block,
     Bullets,
     Cell,
     Charts,
-    Code,
     Columns,
     Document,
-    Facts,
     Grid,
     Paragraph,
     Section,
@@ -28,6 +26,7 @@ from harness.report.document import (
     titled,
 )
 from harness.report.pages.model_blocks import card_summary, model_sections
+from harness.report.pages.next_steps import next_steps, training_sections
 from harness.report.pages.provenance import (
     data_name,
     hardware_counts,
@@ -41,25 +40,26 @@ from harness.report.pages.verdict_blocks import (
     working_section,
 )
 from harness.report.palette import Palette, palette_of
-from harness.report.wording.answer import resume_words, unfinished
+from harness.report.wording.answer import unfinished
+from harness.report.wording.commands import Commands
 from harness.report.wording.explanation import Explanation, explain
 from harness.report.wording.network import problem_text
-from harness.report.wording.phrases import counted, heading, listed, matrix_caption
-from harness.report.wording.recipe import training_call
+from harness.report.wording.phrases import listed, matrix_caption
 from harness.verdict.results import Results
 
 _LEAST_SHARE = 0.005
 
 
 def study_document(study: Results) -> Document:
-    verdict = study.verdict
-    # A report must read the same wherever its folder lies, so its command is run from there.
-    words = explain(verdict, resume_words(study, Path()))
-    palette = palette_of(verdict.decision.matrix.algorithms)
+    """A report reads the same wherever its folder lies, so its commands are run from there."""
+    verdict, commands = study.verdict, Commands(study, Path())
+    words, palette = explain(verdict, commands), palette_of(verdict.decision.matrix.algorithms)
+    caption = f"{matrix_caption(verdict)}. {_meanings(study)}".strip().removesuffix(".")
     answer: list[Block] = [
         *(Paragraph(warning, "warning") for warning in warnings_of(study)),
         Columns([_pick(study, words), card_summary(study)], is_card=True),
-        matrix_and_reasons(verdict, matrix_caption(verdict), words.reasons_title, words.reasons),
+        *next_steps(study, words, commands),
+        matrix_and_reasons(verdict, caption, words.reasons_title, words.reasons),
     ]
     sections = [
         *model_sections(study, palette),
@@ -68,10 +68,10 @@ def study_document(study: Results) -> Document:
         *_tradeoffs(study, palette),
         *weight_sections(verdict, words, palette),
         _runs(study, words),
-        working_section(verdict),
+        *training_sections(study),
+        repeating_section(study, commands),
         setup_section(study),
-        *_how_to_train(study),
-        repeating_section(study),
+        working_section(verdict),
     ]
     return Document(
         data_name(study), problem_text(study.settings, study.environment), answer, sections, palette
@@ -87,11 +87,6 @@ def _pick(study: Results, words: Explanation) -> list[Block]:
     blocks: list[Block] = [Paragraph(words.headline, "headline")]
     if words.sureness:
         blocks.append(Paragraph(words.sureness))
-    if words.command:
-        where = words.next_step.replace("run this", "run this in the study's folder")
-        blocks += [Paragraph(where), Code(words.command, "text")]
-    elif words.next_step:
-        blocks.append(Paragraph(words.next_step))
     if (
         study.pick is not None
         and (sure := study.verdict.confidence)
@@ -103,41 +98,18 @@ def _pick(study: Results, words: Explanation) -> list[Block]:
         blocks.append(Shares(shares, f"{label} when the repeats are resampled:"))
     if words.basis:
         blocks.append(Paragraph(" ".join(words.basis)))
-    advice = words.advice
-    if study.pick is None and study.settings.decision.limit_values():
-        advice = ["To try other limits: `trainpick decide STUDY_DIR --limit NAME=MAX`."]
-    elif study.pick is not None:
-        advice = [*advice, "To use the model: `trainpick predict STUDY_DIR TABLE`."]
-    return blocks + [Paragraph(line, "note", has_code=True) for line in advice]
-
-
-def _how_to_train(study: Results) -> list[Section]:
-    if study.pick is None or study.settings.problem:
-        return []
-    note = "The study standardized its data first; train does not."
-    tuned, times = study.commonest_tuning(study.pick)
-    if tuned:
-        runs = int((study.runs["algorithm"] == study.pick).sum())
-        note = f"The search chose {tuned} in {times:,} of {counted(runs, 'repeat')}. {note}"
-    call = Code(training_call(study, study.pick), "python")
-    return [Section(f"To train with {study.pick}", [call, Paragraph(note, "note")])]
+    return blocks
 
 
 def _measures(study: Results, palette: Palette) -> Section:
-    verdict, criteria = study.verdict, study.settings.decision.criteria
-    charts = [interval_chart(verdict, study.runs, criterion, palette) for criterion in criteria]
+    verdict = study.verdict
+    charts = interval_charts(verdict, study.runs, palette)
     caption = "A dot is one run, and a bar is the interval, which must keep within any limit."
     if verdict.repeats == 1:
         caption = "A dot is one run. With one repeat there are no intervals."
     if study.runs["status"].isin([Status.DIVERGED, Status.MISSED]).any():
         caption += " A cross is a run that diverged or missed its goal."
-    meanings = {
-        "epr": _error_meaning(study),
-        "atp": "wall time of one training, without loading, tuning or scoring",
-        "urv": "peak memory that one training allocates, without the data",
-    }
-    facts = [(heading(name), meanings[name]) for name in criteria if name in meanings]
-    blocks: list[Block] = [Charts(charts, caption), *([Facts(facts)] if facts else [])]
+    blocks: list[Block] = [Charts(charts, caption)]
     if len(kinds := hardware_counts(study)) > 1:
         remark = (
             f"The repeats ran on {len(kinds)} kinds of hardware. Times compare within a repeat, "
@@ -147,17 +119,26 @@ def _measures(study: Results, palette: Palette) -> Section:
     return Section("The measures", blocks)
 
 
+def _meanings(study: Results) -> str:
+    meanings = {
+        "epr": f"Error (EPR) is {_error_meaning(study)}.",
+        "atp": "Time (ATP) is that of one training, without loading, tuning or scoring.",
+        "urv": "Memory (URV) is the most that one training allocates, without the data.",
+    }
+    return " ".join(meanings[name] for name in study.settings.decision.criteria if name in meanings)
+
+
 def _error_meaning(study: Results) -> str:
     if study.settings.problem:
         return "what the problem's own error function gives"
     settings, evidence = study.settings.epr, study.verdict.evidence
-    meaning, guess = "share of test rows that are misclassified", "the commonest class"
+    meaning, guess = "the share of test rows that are misclassified", "the commonest class"
     if settings.kind == "balanced":
         meaning += ", averaged over the classes"
     if study.environment["data"]["task"] == "regression":
-        meaning, guess = "squared error on the test rows, divided by their variance", "the mean"
+        meaning, guess = "the squared error on the test rows, divided by their variance", "the mean"
         if settings.tolerance is not None:
-            meaning = f"share of test rows that are missed by more than {settings.tolerance}"
+            meaning = f"the share of test rows that are missed by more than {settings.tolerance}"
     if evidence is None or evidence.baseline_epr is None:
         return meaning
     return f"{meaning}; always predicting {guess} gives {format_number(evidence.baseline_epr)}"
@@ -172,7 +153,7 @@ def _convergence(study: Results, palette: Palette) -> list[Section]:
         "A line is the median over the repeats, and its band holds their middle half. A marker is "
         "the median time of stopping; a run that has stopped keeps its best value."
     )
-    charts = Charts(selection + training, caption)
+    charts = Charts(training if study.settings.problem else selection + training, caption)
     return [Section("Convergence", [charts])] if charts.charts else []
 
 
@@ -192,8 +173,8 @@ def _runs(study: Results, words: Explanation) -> Section:
         _run_row(study, name, runs) for name, runs in study.runs.groupby("algorithm", sort=False)
     ]
     note = (
-        "Numbers are medians over the repeats. An evaluation is a pass over the training rows. "
-        "Tuning is done anew on each repeat's selection rows, and is not part of time (atp)."
+        "Numbers are medians over the repeats. An evaluation computes the loss once. "
+        "Tuning is done anew in each repeat, and does not count as training time."
     )
     troubles = titled("Runs in trouble", Bullets(words.failures))
     return Section("How the runs ended", [Grid(head, rows), Paragraph(note, "note"), *troubles])

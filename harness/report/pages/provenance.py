@@ -18,6 +18,7 @@ from harness.report.document import (
     Section,
     titled,
 )
+from harness.report.wording.commands import Commands
 from harness.report.wording.network import loss_text, network_text
 from harness.report.wording.phrases import counted
 from harness.verdict.results import Results
@@ -64,13 +65,14 @@ def setup_section(study: Results) -> Section:
     return Section("Data and environment", [Columns([left, right]), *folds])
 
 
-def repeating_section(study: Results) -> Section:
+def repeating_section(study: Results, commands: Commands) -> Section:
     """The command, and what it will and will not give again."""
     settings = study.settings
-    blocks: list[Block] = [Code(f"trainpick run STUDY_DIR/{CONFIG}", "text")]
-    if settings.table is None and settings.dataset is None:
-        text = f"The data came from Python, so call `compare` on it again, as set in `{CONFIG}`."
-        blocks = [Paragraph(text, has_code=True)]
+    text = f"Its data or code came from Python, so call `compare` again, as set in `{CONFIG}`."
+    blocks: list[Block] = [Paragraph(text, has_code=True)]
+    if command := commands.afresh():
+        text = "Run in the study's folder, this does it again in a new one:"
+        blocks = [Paragraph(text), Code(command, "sh")]
     exceptions = {
         "Times are measured anew, so a close decision may go the other way.": True,
         "Another machine, library version or number of threads may round differently.": True,
@@ -86,7 +88,7 @@ def repeating_section(study: Results) -> Section:
     }
     promise = "The same seed gives the same errors, epochs and memory, with these exceptions:"
     applying = [text for text, applies in exceptions.items() if applies]
-    return Section("Repeating it", [*blocks, Paragraph(promise), Bullets(applying)])
+    return Section("Repeating the study", [*blocks, Paragraph(promise), Bullets(applying)])
 
 
 def _study_facts(study: Results) -> list[tuple[str, str]]:

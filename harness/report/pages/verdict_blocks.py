@@ -20,6 +20,7 @@ from harness.report.document import (
 from harness.report.palette import Palette
 from harness.report.wording.explanation import Explanation
 from harness.report.wording.phrases import (
+    FULL_NAMES,
     cell_text,
     heading,
     increase,
@@ -39,7 +40,10 @@ def matrix_grid(verdict: Verdict) -> Grid:
     head = ["algorithm", *map(heading, criteria), *([title] if totals else [])]
     rows = []
     for name in decision.matrix.algorithms:
-        row: list[Cell] = [Tag(name), *(cell_text(verdict, name, each) for each in criteria)]
+        row: list[Cell] = [
+            Tag(name, note=FULL_NAMES.get(name, "")),
+            *(cell_text(verdict, name, each) for each in criteria),
+        ]
         absence = "dropped" if name in verdict.dropped else "excluded"
         rows.append([*row, totals.get(name, absence)] if totals else row)
     return Grid(head, rows, marked=decision.winners)
@@ -54,16 +58,25 @@ def _totals(verdict: Verdict) -> tuple[str, dict[str, str]]:
     return "score", {name: format_number(score) for name, score in scores.items()}
 
 
+def totals_key(verdict: Verdict) -> str:
+    """What the matrix's last column means."""
+    decision = verdict.decision
+    if decision.scores and decision.main_criterion:
+        main = plain_name(decision.main_criterion)
+        return (
+            f"The last column is the distance from the pick, with all criteria counted as {main}."
+        )
+    return "A lower score is better." if decision.scores else ""
+
+
 def matrix_and_reasons(
     verdict: Verdict, caption: str, title: str, reasons: dict[str, str]
 ) -> Columns:
     """The numbers, and beside them why each other algorithm lost."""
-    decision = verdict.decision
-    scores = " A lower score is better." if decision.scores else ""
-    if decision.scores and decision.main_criterion:
-        main = plain_name(decision.main_criterion)
-        scores = f" The last column counts every criterion as {main}."
-    table, note = matrix_grid(verdict), Paragraph(f"{caption}.{scores}", "note")
+    table, note = (
+        matrix_grid(verdict),
+        Paragraph(f"{caption}. {totals_key(verdict)}".strip(), "note"),
+    )
     numbers: list[Block] = [Paragraph("What was measured", "label"), table, note]
     why = titled(title, Facts([(Tag(name), reason) for name, reason in reasons.items()]))
     return Columns([numbers + why] if table.is_wide else [numbers, why])
@@ -75,19 +88,22 @@ def weight_sections(verdict: Verdict, words: Explanation, palette: Palette) -> l
     if len(decision.feasible) < 2 or len(decision.matrix.criteria) < 2:
         return []
     ranges = decision.preferences.ranges
-    marks = "the least favourable weights" if decision.status == "mixed" else "the weights used"
+    marks = (
+        "the least favourable weighting" if decision.status == "mixed" else "the one that was used"
+    )
     if ranges is not None and not ranges.are_points:
         marks += ", and the dashed outline holds the ranges that were given"
-    caption = f"The nearer a corner, the more its criterion counts. The dot is {marks}."
+    caption = "Each point is a weighting of the criteria: the nearer a corner, the more it counts."
+    caption += f" The dot is {marks}."
     triangle = triangle_charts(verdict, palette)
     ranked = sorted(found.areas, key=lambda name: -found.areas[name])
     areas = Grid(
-        ["algorithm", "share of all possible weights at which it wins"],
+        ["algorithm", "share of all weightings under which it wins"],
         [[Tag(name), percent(found.areas[name])] for name in ranked if found.areas[name]],
     )
     told = [*titled("What would change the pick", Bullets(words.remarks)), areas]
     drawn = [Charts(triangle, caption)] if triangle else []
-    return [Section("Other weights", [Columns([drawn, told])])]
+    return [Section("If your priorities differ", [Columns([drawn, told])])]
 
 
 def best_title(criterion: str, settings: DecisionSettings) -> str:
@@ -101,11 +117,12 @@ def pareto_text(verdict: Verdict) -> str:
     """Who is in the Pareto set, and who is not."""
     found = verdict.sensitivity
     text = (
-        f"The Pareto set is {listed(found.pareto, most=20)}: to improve on any of them in "
+        f"The best trade-offs (the Pareto set) are {listed(found.pareto, most=20)}: to improve on "
+        "any of them in "
         "one criterion, you must give up something in another."
     )
     if beaten := list(found.dominated_by):
-        text += f" No weights would pick {listed(beaten, most=20, word='or')}."
+        text += f" No weighting of the criteria would pick {listed(beaten, most=20, word='or')}."
     return text
 
 

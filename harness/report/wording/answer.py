@@ -1,28 +1,26 @@
-"""What to do about a verdict, and how sure that is."""
+"""A verdict's answer, and how sure it is."""
 
-import re
-import shlex
-from collections.abc import Sequence
 from math import ceil
-from pathlib import Path
 
 from decision import Confidence, Regret
 from decision.repeats.bootstrap import MIN_REPEATS
 from decision.repeats.regret import LEVEL
-from harness.common.filenames import CONFIG
 from harness.common.units import format_number
-from harness.report.wording.phrases import counted, listed, percent, plain_name, winning_mix
-from harness.verdict.results import Results, is_of_this_release
-from harness.verdict.verdict import Verdict
-
-_ONLY_IN_PYTHON = re.compile(
-    r"__main__\.|<locals>|<lambda>|<an instance of|<a partial of|'Problem\("
+from harness.report.wording.phrases import (
+    counted,
+    listed,
+    percent,
+    plain_name,
+    spelt_out,
+    winning_mix,
 )
+from harness.verdict.results import Results
+from harness.verdict.verdict import Verdict
 
 
 def headline(verdict: Verdict) -> str:
-    """Use one algorithm, take one of several that are as good, or do more repeats."""
-    decision, pick, bound = verdict.decision, verdict.pick, verdict.bound
+    """Use one algorithm or a mix, or do more first."""
+    decision, pick = verdict.decision, verdict.pick and spelt_out(verdict.pick)
     if doubtful := verdict.dropped_in_doubt:
         leader = f"{pick} leads" if pick else "no algorithm in the race will do"
         return f"Not settled: {leader}, but these preferences may favour {listed(doubtful)}."
@@ -34,24 +32,24 @@ def headline(verdict: Verdict) -> str:
         if verdict.is_settled:
             return f"Use a mix of {shares}. For a single training, use {pick}."
         return f"Not settled: a mix of {shares} leads, or {pick} for a single training."
-    loss = given_away(bound) + _in_mistakes(verdict, bound) if bound and bound.factor > 1 else ""
     if not verdict.is_settled:
-        is_why = (verdict.repeats or 0) >= MIN_REPEATS and not verdict.near_limits
-        risk = f", but may give away up to {loss}" if loss and is_why else ""
-        return f"Not settled: {pick} leads{risk}."
+        return f"Not settled: {pick} leads."
     if decision.status == "single_feasible":
         alone = len(decision.matrix.algorithms) == 1
         if verdict.dropped:
             return f"Use {pick}, the only algorithm left in the race."
         return f"Use {pick}, the only algorithm {'given' if alone else 'not excluded'}."
-    cost = loss and f", which gives away at most {loss}"
-    if len(verdict.as_good) > 1:
-        return f"{listed(verdict.as_good, most=7)} are as good as each other: take {pick}{cost}."
-    return f"Use {pick}{cost}."
+    return f"Use {pick}."
 
 
 def sureness(verdict: Verdict) -> str:
-    """What the headline rests on."""
+    """Who is as good, and what the headline rests on."""
+    equals = verdict.as_good[1:] if verdict.is_settled and not verdict.decision.is_blend else []
+    as_good = f"{listed(equals, most=7)} {'are' if equals[1:] else 'is'} as good." * bool(equals)
+    return f"{as_good} {_evidence(verdict)}".strip()
+
+
+def _evidence(verdict: Verdict) -> str:
     repeats = verdict.repeats
     if repeats is None or verdict.is_unopposed:
         return ""
@@ -79,52 +77,10 @@ def unfinished(study: Results) -> list[str]:
     ]
 
 
-def needs_python(study: Results) -> bool:
-    """Whether a study has data or code that no command could find again."""
-    settings = study.settings
-    has_data = any((settings.table, settings.dataset, settings.problem))
-    return not has_data or bool(_ONLY_IN_PYTHON.search(str(settings.plain())))
-
-
-def resume_words(study: Results, folder: Path | None, changes: Sequence[str] = ()) -> list[str]:
-    """The command that takes a study further, if there is one. Another release's starts anew."""
-    if folder is None or needs_python(study):
-        return []
-    source = folder if is_of_this_release(study.environment) else folder / CONFIG
-    unbounded = ["budget=null"] if study.settings.budget else []
-    return ["trainpick", "run", str(source), *changes, *unbounded]
-
-
-def next_step(verdict: Verdict, resume: Sequence[str]) -> tuple[str, str]:
-    """For a verdict that is not settled: a sentence, and the command that follows it, if any."""
-    if verdict.dropped_in_doubt:
-        if not resume:
-            return "To settle it, call compare again with these preferences.", ""
-        return "To settle it with the runs that are missing, run this:", shlex.join(resume)
-    if (repeats := verdict.repeats_wanted) is None:
-        return "", ""
-    if not resume:
-        return f"To settle it, call compare again with repeats={repeats}.", ""
-    command = shlex.join([*resume, f"repeats={repeats}"])
-    return "To settle it with more repeats, run this:", command
-
-
-def precision_advice(verdict: Verdict, resume: Sequence[str]) -> list[str]:
-    """Where float32 limits the error: how to do the study anew in float64."""
-    if not (name := verdict.evidence and verdict.evidence.stopped_by_rounding):
-        return []
-    how = 'call compare again with `dtype="float64"`'
-    if resume:
-        program, command, source, *changes = resume
-        config = source if Path(source).name == CONFIG else str(Path(source, CONFIG))
-        how = f"run `{shlex.join([program, command, config, *changes, 'dtype=float64'])}`"
-    return [f"The rounding of float32 is what stops {name}. For a smaller error, {how}."]
-
-
 def given_away(bound: Regret) -> str:
     """Rounded up, since it is a bound."""
     if bound.factor >= 2:
-        return f"a factor of {format_number(ceil(10 * bound.factor) / 10)}"
+        return f"{format_number(ceil(10 * bound.factor) / 10)} times"
     return f"{ceil(round(100 * (bound.factor - 1), 9))}%"
 
 
@@ -141,10 +97,14 @@ def _in_mistakes(verdict: Verdict, bound: Regret) -> str:
 def _bound_text(verdict: Verdict, bound: Regret) -> str:
     if len(verdict.decision.feasible) < 2:
         return ""
-    evidence = f"with {LEVEL:.0%} confidence from {verdict.repeats} paired repeats"
+    evidence = f"With {LEVEL:.0%} confidence from {verdict.repeats} paired repeats"
     if bound.factor == 1:
-        return f"No other algorithm is better overall, {evidence}."
-    return f"That holds {evidence}, and counts every criterion as {plain_name(bound.criterion)}."
+        return f"{evidence}, no other algorithm is better overall."
+    amount = f"{given_away(bound)} better{_in_mistakes(verdict, bound)}"
+    claim = "no other algorithm is more than" if verdict.is_settled else "another may be up to"
+    others = [plain_name(c) for c in verdict.settings.criteria if c != bound.criterion]
+    counting = f", counting {listed(others)} as {plain_name(bound.criterion)}" * bool(others)
+    return f"{evidence}, {claim} {amount}{counting}."
 
 
 def _resampling_text(verdict: Verdict, sure: Confidence) -> str:

@@ -8,7 +8,7 @@ from harness.report.document import Grid
 from harness.report.wording.phrases import counted, listed, percent
 
 Card = Mapping[str, Any]
-BASELINES = {"linear": "a linear model", "boosting": "default boosting"}
+BASELINES = {"linear": "a linear model", "boosting": "gradient boosting"}
 MEASURES = {
     "rmse": "RMSE",
     "mae": "MAE",
@@ -54,6 +54,23 @@ def card_grid(card: Card, most_targets: int = _MOST_TARGETS) -> Grid:
     return Grid(
         ["target" if len(names) > 1 else names[0], *map(MEASURES.__getitem__, measures)], rows
     )
+
+
+def card_key(card: Card) -> str:
+    """The grid's measures, spelt out."""
+    name, first = next(iter(card["targets"].items()))
+    if "rmse" in first:
+        units = f"{name}'s" if len(card["targets"]) == 1 else "each target's"
+        return (
+            f"RMSE is the root mean squared error and MAE the mean absolute error, in {units} own "
+            "units. R2 is the share of the variance that is explained."
+        )
+    if "auc" in first:
+        return (
+            "The balanced error rate counts every class equally. AUC is the area under the ROC "
+            "curve: 1 is perfect, and 0.5 is chance."
+        )
+    return "Both are as the problem defines them."
 
 
 def card_remarks(card: Card, is_balanced: bool) -> list[str]:

@@ -1,14 +1,13 @@
 """A verdict in plain words, as unformatted text for every kind of report to set."""
 
-import re
-import shlex
-from collections.abc import Sequence
 from dataclasses import dataclass
 from math import log
 
 from decision.basics import factor_of
 from harness.common.units import format_number, format_quantity
-from harness.report.wording.answer import headline, next_step, precision_advice, sureness
+from harness.report.wording.advice import Advice, advice_on
+from harness.report.wording.answer import headline, sureness
+from harness.report.wording.commands import Commands
 from harness.report.wording.phrases import (
     counted,
     increase,
@@ -17,7 +16,6 @@ from harness.report.wording.phrases import (
     plain_name,
     troubles_text,
     weights_text,
-    winning_mix,
 )
 from harness.report.wording.reasons import reasons
 from harness.verdict.verdict import Verdict
@@ -32,31 +30,26 @@ class Explanation:
     warnings: list[str]
     headline: str
     sureness: str
-    next_step: str  # how to settle a verdict that is not settled
-    command: str  # for that step, unless it has to be taken in Python
-    basis: list[str]  # the weights and limits, and what the paper would pick
+    advice: list[Advice]
+    basis: list[str]  # the criteria's weights and limits
     reasons_title: str
     reasons: dict[str, str]  # a clause for each algorithm that did not win
     failures: list[str]
     remarks: list[str]  # on sensitivity
-    advice: list[str]  # on using a mix, and on float64
 
 
-def explain(verdict: Verdict, resume: Sequence[str] = ()) -> Explanation:
-    """Say what to do, how sure that is, and why. `resume` is the command that adds repeats."""
-    step, command = next_step(verdict, resume)
+def explain(verdict: Verdict, commands: Commands | None = None) -> Explanation:
+    """Say what to do, how sure that is, and why."""
     return Explanation(
         warnings=_warnings(verdict) + _hurried(verdict),
         headline=headline(verdict),
         sureness=sureness(verdict),
-        next_step=step,
-        command=command,
-        basis=basis(verdict) + _paper(verdict),
+        advice=advice_on(verdict, commands),
+        basis=basis(verdict),
         reasons_title="Why not the others" if verdict.pick else "Nearest misses first",
         reasons=reasons(verdict),
         failures=_failures(verdict),
-        remarks=_weight_remarks(verdict) + _method_remarks(verdict),
-        advice=_advice(verdict) + precision_advice(verdict, resume),
+        remarks=_weight_remarks(verdict) + _method_remarks(verdict) + _paper(verdict),
     )
 
 
@@ -88,12 +81,18 @@ def basis(verdict: Verdict) -> list[str]:
         given, ranges = settings.full_weights(), decision.preferences.ranges
         used = weights_text(decision.weights)
         if given is None or ranges is None:
-            sentences.append("The weights are unknown, so the worst criterion is made least bad.")
+            sentences.append(
+                "The criteria's weights are unknown, so the worst one is made least bad."
+            )
         elif decision.status == "mixed":
-            sentences.append(f"It has the best worst case for the weights {weights_text(given)}.")
+            sentences.append(
+                f"It has the best worst case for the criteria's weights: {weights_text(given)}."
+            )
         else:
             source = "" if ranges.are_points else ", from the ranges"
-            sentences.append(f"Weights: {used}{source}. {_exchange_rates(verdict)}".rstrip())
+            sentences.append(
+                f"The criteria's weights are {used}{source}. {_exchange_rates(verdict)}".rstrip()
+            )
     if limits := settings.limit_values():
         bounds = [
             f"{plain_name(name)} {'at least ' if name in settings.larger_is_better else ''}"
@@ -138,7 +137,7 @@ def _paper(verdict: Verdict) -> list[str]:
         return []
     # The preset would also put back the default weights.
     setting = "decision=paper" if verdict.settings.has_default_weights else "standardize=max"
-    return [f"The paper's rules ({setting}) would pick {verdict.paper_pick}."]
+    return [f"Romanuke's original rules ({setting}) would pick {verdict.paper_pick}."]
 
 
 def _failures(verdict: Verdict) -> list[str]:
@@ -162,28 +161,28 @@ def _weight_remarks(verdict: Verdict) -> list[str]:
     if weights is None or decision.status != "pure" or decision.tied:
         return []
     if found.flip is None:
-        return ["No weights would change the pick: none measured better on any criterion."]
+        return ["No weighting of the criteria would change the pick: it is the best on all."]
     flip, bound = found.flip, verdict.bound
     if bound and (flip.rival in bound.as_good or flip.rival not in bound.behind):
         return []  # noise alone could hand it the pick
     gainer = plain_name(max(flip.weights, key=lambda c: flip.weights[c] - weights[c]))
-    change = f"Moving {format_number(flip.moved, 2)} of the weight to {gainer}"
+    change = f"Moving {format_number(flip.moved, 2)} of the criteria's weight to {gainer}"
     if flip.moved < 1e-6:
-        change = "The slightest change of the weights"
+        change = "The slightest change of the criteria's weights"
     remark = f"{change} would hand the pick to {flip.rival}."
     ranges = decision.preferences.ranges
     if ranges is None or ranges.are_points:
         return [remark]
     if rivals := found.rivals_in_ranges:
-        return [f"{remark} Parts of the weight ranges favour {listed(rivals)}."]
-    return [f"{remark} Within the weight ranges, {verdict.pick} always wins."]
+        return [f"{remark} Parts of their ranges favour {listed(rivals)}."]
+    return [f"{remark} Within their ranges, {verdict.pick} always wins."]
 
 
 def _method_remarks(verdict: Verdict) -> list[str]:
     found = verdict.sensitivity
     flat = [
         f"The game turns on {plain_name(name)}, where the algorithms differ by only "
-        f"{percent(spread)}: give weights, or leave that criterion out."
+        f"{percent(spread)}: weight the criteria, or leave that one out."
         for name, spread in found.flat_criteria.items()
     ]
     without = [
@@ -200,16 +199,3 @@ def _method_remarks(verdict: Verdict) -> list[str]:
 
 def _by_pick(changes: dict[str, str]) -> dict[str, list[str]]:
     return {pick: [c for c in changes if changes[c] == pick] for pick in changes.values()}
-
-
-def _advice(verdict: Verdict) -> list[str]:
-    if not verdict.decision.is_blend:
-        return []
-    advice = ["A mix pays off on average: `trainpick decide --schedule N` plans N trainings."]
-    mix = winning_mix(verdict)
-    if verdict.evidence and "staged" not in mix and all(re.fullmatch(r"\w+", name) for name in mix):
-        shares = ",".join(f"{name}:{share:.2g}" for name, share in mix.items())
-        entrants = ",".join([*mix, "staged"])
-        overrides = [f"algorithm.staged.shares={{{shares}}}", f"algorithms=[{entrants}]"]
-        advice.append(f"To measure it as stages of one training, add `{shlex.join(overrides)}`.")
-    return advice

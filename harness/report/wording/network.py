@@ -7,6 +7,15 @@ from harness.common.user_code import plain
 from harness.report.wording.phrases import counted, listed
 from harness.settings.study import Settings
 
+_LOSSES = {
+    "mse": "mean squared error",
+    "sse": "summed squared error",
+    "nse": "normalized squared error",
+    "weighted": "class-weighted squared error",
+    "minkowski": "Minkowski error",
+    "cross_entropy": "cross-entropy",
+}
+
 
 def opening_lines(settings: Settings, environment: Mapping[str, Any]) -> list[str]:
     """What is about to be compared on."""
@@ -52,7 +61,7 @@ def network_text(settings: Settings, environment: Mapping[str, Any]) -> str:
 def loss_text(settings: Settings) -> str:
     """Such as `the mse loss`."""
     loss = settings.loss
-    own = "a loss of your own" if loss.function is not None else f"the {loss.name} loss"
+    own = "a loss of your own" if loss.function is not None else f"the {_LOSSES[loss.name]} loss"
     return own + " on weighted rows" * (settings.sample_weight is not None)
 
 

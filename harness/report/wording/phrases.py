@@ -11,7 +11,27 @@ from harness.settings.decision import MEANINGS
 from harness.verdict.evidence import Tally
 from harness.verdict.verdict import Verdict
 
+FULL_NAMES = {
+    "gd": "gradient descent",
+    "cg": "conjugate gradient",
+    "scg": "scaled conjugate gradient",
+    "bfgs": "BFGS quasi-Newton",
+    "lbfgs": "limited-memory BFGS",
+    "ssbroyden": "self-scaled Broyden",
+    "lm": "Levenberg-Marquardt",
+    "sgd": "stochastic gradient descent",
+    "adam": "adaptive moments",
+    "rprop": "resilient back-propagation",
+    "adam_lbfgs": "Adam, then L-BFGS",
+    "adam_bfgs": "Adam, then BFGS",
+    "adam_ssbroyden": "Adam, then self-scaled Broyden",
+}
 _TROUBLES = {"missed": "missed the goal", "skipped": "had to be skipped"}
+
+
+def spelt_out(algorithm: str) -> str:
+    """Such as `lm (Levenberg-Marquardt)`."""
+    return f"{algorithm} ({FULL_NAMES[algorithm]})" if algorithm in FULL_NAMES else algorithm
 
 
 def plain_name(criterion: str) -> str:

@@ -14,13 +14,17 @@ def reasons(verdict: Verdict) -> dict[str, str]:
     decision = verdict.decision
     scores, winners = decision.scores or {}, decision.winners
     losers = sorted((name for name in scores if name not in winners), key=scores.__getitem__)
-    excluded = sorted(
-        np.flatnonzero(~decision.is_feasible).tolist(), key=lambda row: _overshoot(verdict, row)
-    )
     shown = _shown_gaps(verdict)
     return {name: _why_lost(verdict, name, shown) for name in losers} | {
-        decision.matrix.algorithms[row]: _why_excluded(verdict, row) for row in excluded
+        decision.matrix.algorithms[row]: _why_excluded(verdict, row)
+        for row in nearest_misses(verdict)
     }
+
+
+def nearest_misses(verdict: Verdict) -> list[int]:
+    """The rows of the excluded algorithms, from that which the limits would let in soonest."""
+    excluded = np.flatnonzero(~verdict.decision.is_feasible).tolist()
+    return sorted(excluded, key=lambda row: _overshoot(verdict, row))
 
 
 def _overshoot(verdict: Verdict, row: int) -> tuple[bool, float]:
@@ -73,8 +77,7 @@ def _why_lost(verdict: Verdict, name: str, shown: Floats) -> str:
     ]
     survivors = decision.outcomes.survivors
     if strengths and decision.status == "pure" and survivors["7"][0, row]:
-        rule = next(label for label, left in survivors.items() if not left[0, row])
-        return f"has the same score, and loses on tie-break ({rule})"
+        return "has the same score, and loses on a tie-break"
 
     causes = listed(_causes(verdict, row, shown[row]))
     better = f"better on {listed(strengths, most=3)}" if strengths else ""

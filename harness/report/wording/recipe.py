@@ -1,10 +1,13 @@
-"""The call of `harness.train` that trains a study's pick as the study did."""
+"""Python that repeats one of a study's runs with `train` or `minimize`."""
 
 import json
 from typing import Any
 
 from harness.common.schema import Schema
+from harness.common.user_code import plain
 from harness.records.run import tuned_settings
+from harness.report.wording.commands import has_unnamed_code
+from harness.report.wording.network import kind_of
 from harness.settings.defaults import algorithm_definitions
 from harness.verdict.results import Results
 
@@ -12,49 +15,115 @@ _WIDTH = 46  # what a phone shows of a line of code
 _NOT_SETTINGS = ("search", "members", "code")
 
 
-def training_call(study: Results, algorithm: str) -> str:
-    """Python that needs `model`, `x`, `y`, `x_selection` and `y_selection`."""
-    settings = study.settings
-    lines, given, own = _algorithm(study, algorithm)
-    heads = study.environment["network"].get("heads") or []
-    loss = settings.loss.model_copy(update={"heads": list(heads)} if len(heads) > 1 else {})
-    options = {"loss": _named(loss)} | own
+def training_script(study: Results, run: Any) -> str:
+    """For a row of `runs`, to be run in the study's folder; empty if the study's code is gone.
+
+    Data that came from Python is expected under the name `data`.
+    """
+    settings, kind = study.settings, kind_of(study.environment)
+    if has_unnamed_code(settings.plain()):
+        return ""
+    function = "minimize" if kind == "problem" else "train"
+    imports, lines, algorithm, own = _algorithm(study, run["algorithm"], run["tuned"])
+    has_data = settings.table or settings.dataset or settings.problem
+    data = "" if has_data else ", data"
+    arguments = _problem(study, algorithm) if kind == "problem" else _rows(study, algorithm)
+    arguments += _keywords(own | ({"tf32": True} if settings.tf32 else {}))
+    if "eager" in run["hardware"].split(", "):
+        arguments.append('engine="eager"')
+    arguments.append(
+        f"stop=Stop({', '.join(_keywords(settings.stop.model_dump(exclude_none=True)))})"
+    )
+    folders = study.environment.get("code_folders")
+    return "\n".join(
+        [
+            *(["import sys"] if folders else []),
+            "import torch",
+            f"from harness import Stop, load_study, {function}",
+            *imports,
+            "",
+            *([f"sys.path += {_literal(folders)}"] if folders else []),
+            f"torch.set_num_threads({settings.threads})",
+            f'repeat = load_study(".").repeat({int(run["repeat"])}{data})',
+            "network = repeat.network()",
+            *(
+                ["torch.manual_seed(repeat.seed)"]
+                if settings.model.builder or settings.problem
+                else []
+            ),
+            *lines,
+            f"{function}(",
+            *(f"    {line}," for line in _packed(arguments)),
+            ")",
+            "print(repeat.error(network))",
+        ]
+    )
+
+
+def loading_script(study: Results) -> tuple[str, str]:
+    """A sentence, and the Python that loads the model."""
+    settings, kind = study.settings, kind_of(study.environment)
+    uses = {
+        "table": "`model.predict(table)` takes new rows",
+        "tensors": "`model.predict(x)` takes new examples",
+        "problem": "`model.network` is the trained module",
+    }
+    sentence, argument = f"To load the model in Python, where {uses[kind]}:", ""
+    if study.card and study.card.get("needs_code"):
+        sentence, argument = f"{sentence[:-1]}, and `build` is what builds your network:", ", build"
+        if settings.model.builder and not has_unnamed_code(settings.model.builder):
+            sentence, argument = (
+                f"To load the model in Python, where {uses[kind]}:",
+                f", {_literal(plain(settings.model.builder))}",
+            )
+    folders = study.environment.get("code_folders") if argument else None
+    lines = ["import sys", f"sys.path += {_literal(folders)}"] if folders else []
+    return sentence, "\n".join(
+        [*lines, "from harness import load_model", f'model = load_model("."{argument})']
+    )
+
+
+def _problem(study: Results, algorithm: str) -> list[str]:
+    name = "loss" if study.environment["data"]["residuals"] is None else "residuals"
+    return [f"network, {algorithm}", f"{name}=repeat.problem.{name}", "keep_best=True"]
+
+
+def _rows(study: Results, algorithm: str) -> list[str]:
+    settings, network = study.settings, study.environment["network"]
+    heads = network.get("heads") or []
+    needs_heads = len(heads) > 1 or (heads and settings.loss.function is not None)
+    options = {
+        "loss": _named(settings.loss.model_copy(update={"heads": heads} if needs_heads else {}))
+    }
     if settings.regularization.name != "none":
         options["regularization"] = settings.regularization.model_dump()
-    if settings.objective != "auto":
-        options["objective"] = settings.objective
-    if settings.tf32:
-        options["tf32"] = True
-    arguments = [
-        f"model, x, y, {given}",
-        *_keywords(options),
-        f"stop=Stop({', '.join(_keywords(settings.stop.model_dump(exclude_none=True)))})",
-        "selection=(x_selection, y_selection)",
-    ]
-    body = [f"    {line}," for line in _packed(arguments)]
-    return "\n".join(["from harness import Stop, train", *lines, "training = train(", *body, ")"])
+    if network["objective"] == "autograd" and settings.model.builder is None:
+        options["objective"] = "autograd"
+    weights = ["sample_weight=repeat.weights"] * (settings.sample_weight is not None)
+    rows = ["selection=repeat.selection", *weights, "seed=repeat.seed"]
+    return [f"network, repeat.x, repeat.y, {algorithm}", *rows, *_keywords(options)]
 
 
-def _algorithm(study: Results, name: str) -> tuple[list[str], str, dict[str, Any]]:
-    """The lines that prepare the algorithm, the expression for it, and its settings."""
+def _algorithm(
+    study: Results, name: str, tuned_text: str
+) -> tuple[list[str], list[str], str, dict[str, Any]]:
+    """The imports and lines that prepare the algorithm, the expression for it, and its settings."""
     described = study.environment["identity"]["algorithm"][name]
-    tuned = tuned_settings(name, study.commonest_tuning(name)[0])
+    tuned = tuned_settings(name, tuned_text)
     definitions = {
-        each: tuned.get(each, {}) | {k: v for k, v in own.items() if k not in _NOT_SETTINGS}
+        each: {k: v for k, v in own.items() if k not in _NOT_SETTINGS} | tuned.get(each, {})
         for each, own in ({name: described} | described.get("members", {})).items()
     }
     packaged = {each["_target_"]: key for key, each in algorithm_definitions().items()}
     if len(definitions) == 1 and described["_target_"] in packaged:
         target = definitions[name].pop("_target_")
-        return [""], _literal(packaged[target]), definitions[name]
+        return [], [], _literal(packaged[target]), definitions[name]
     lines = [
-        "from harness.algorithms.catalog import build",
-        "",
         f"algorithm = build({_literal(name)}, {{",
         *(f"    {_literal(key)}: {_literal(each)}," for key, each in definitions.items()),
         "})",
     ]
-    return lines, "algorithm", {}
+    return ["from harness.algorithms.catalog import build"], lines, "algorithm", {}
 
 
 def _named(section: Schema) -> str | dict[str, Any]:

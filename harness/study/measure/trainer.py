@@ -106,7 +106,7 @@ class RowTrainer(Trainer):
     def __init__(self, data: RepeatData, recipe: Recipe, device: torch.device) -> None:
         super().__init__(data.seed, recipe, device)
         self._data = data
-        self.training, self._selection, self._test = (
+        self.training, self.selection, self._test = (
             _tensors(part, device) for part in (data.training, data.selection, data.test)
         )
         sample = self.training[0][:2].cpu()
@@ -130,7 +130,7 @@ class RowTrainer(Trainer):
             loss=self.recipe.loss,
             sample_weight=weights[0] if weights else None,
             regularization=self.recipe.regularization,
-            selection=[part[::every] for part in self._selection],
+            selection=[part[::every] for part in self.selection],
             seed=self._seed,
             objective=self.recipe.objective,
             **how,

@@ -5,6 +5,7 @@ from typing import Any
 import torch
 
 from harness.common.files import CARD_FORMAT
+from harness.model.architecture import describe
 from harness.model.card import card_of
 from harness.model.outputs import outputs_of, set_weights
 from harness.model.tensor_model import TensorModel
@@ -36,7 +37,11 @@ def best_run_model(plan: Plan, study: Results, ledger: Ledger) -> TensorModel:
         set_weights(network, ledger.weights((repeat, study.pick)))
         figures = {"error": float(run["epr"]), "loss": float(run["loss"]), "beaten_by": {}}
         card |= {"held_out": "problem", "targets": {"problem": figures}}
-        return TensorModel(network.eval(), origin, card | {"baselines": {}, "importance": {}})
+        return TensorModel(
+            network.eval(),
+            origin,
+            card | {"baselines": {}, "importance": {}, "needs_code": describe(network) is None},
+        )
 
     assert isinstance(plan, TensorPlan)
     test, scorer = plan.repeat(repeat).test, plan.scorer
@@ -49,5 +54,8 @@ def best_run_model(plan: Plan, study: Results, ledger: Ledger) -> TensorModel:
     return TensorModel(
         network,
         origin,
-        card | {"held_out": "test"} | card_of({"y": scored}, {}, {}) | {"rows": len(x)},
+        card
+        | {"held_out": "test", "needs_code": describe(network) is None}
+        | card_of({"y": scored}, {}, {})
+        | {"rows": len(x)},
     )

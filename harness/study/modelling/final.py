@@ -13,7 +13,7 @@ from harness.common.deadline import Deadline
 from harness.common.errors import InputError
 from harness.common.files import CARD_FORMAT
 from harness.common.user_code import plain
-from harness.model.architecture import build_network
+from harness.model.architecture import build_network, describe
 from harness.model.saved import Model, rebuilt
 from harness.study.modelling.examining import Trial, examine
 from harness.study.modelling.members import Ensemble, MemberTraining
@@ -52,6 +52,7 @@ def final_model(workshop: Workshop, study: Results, deadline: Deadline) -> Model
         "networks": len(saved.members),
         "held_out": {"time": "latest", "given": "given"}.get(settings.split.method, "folds"),
         "hurried": is_hurried,
+        "needs_code": describe(saved.members[0].network) is None,
     }
     origin = origin_of(study, [each.fitted.seed for each in saved.members])
     origin["digest"] = None if is_hurried else _digest(study)

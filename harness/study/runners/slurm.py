@@ -109,7 +109,8 @@ class SlurmRunner(ExitStack):
         count = min(len(repeats), self._cluster.max_tasks)
         job = self._submit("runs", Repeats(), [repeats[first::count] for first in range(count)], {})
         self._progress.say(f"Submitted Slurm job {job}, with {count} tasks.")
-        is_ahead = isinstance(self._plan, TablePlan) and not self._cluster.wait
+        has_model = isinstance(self._plan, TablePlan) and self._plan.settings.final != "none"
+        is_ahead = has_model and not self._cluster.wait
         if is_ahead and isinstance(total := self._plan.settings.repeats, int):
             # If a limit on jobs refuses this one now, it is submitted when the runs are collected.
             with suppress(InputError):
