@@ -28,6 +28,13 @@ class InverseHessian(NamedTuple):
     is_new: Tensor
 
 
+def first_size(is_new: Tensor, s_y: Tensor, y_h: Tensor) -> Tensor:
+    """The factor that gives a new matrix its size, and one from then on."""
+    size = torch.where(is_new, _OPTIMISM * s_y / y_h, 1)
+    is_new.fill_(False)
+    return size
+
+
 class BFGS(Descent):
     """Memory and time grow with the square of the parameters."""
 
@@ -55,13 +62,12 @@ class BFGS(Descent):
         s, y = parameters - line.origin, gradient - previous_gradient
         curvature = positive(s @ y)
         h = inverse @ y
-        size = torch.where(is_new, _OPTIMISM * curvature / (y @ h), 1)
+        size = first_size(is_new, curvature, y @ h)
         inverse.diagonal().mul_(size)
         h = h * size
         u = ((1 + (y @ h) / curvature) / 2 * s - h) / curvature
         inverse.addmm_(torch.stack([s, u]).T, torch.stack([u, s]))
         previous_gradient.copy_(gradient)
-        is_new.fill_(False)
         return -(inverse @ gradient)
 
     def turn_operations(self, parameters: int) -> int:

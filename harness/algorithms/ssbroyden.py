@@ -13,6 +13,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from harness.algorithms.bfgs import first_size
 from harness.algorithms.descent import Descent, Line, positive
 from harness.objective.protocol import Objective
 
@@ -23,6 +24,7 @@ class ScaledInverse(NamedTuple):
     matrix: Tensor
     previous_gradient: Tensor
     slope: Tensor
+    is_new: Tensor
 
 
 class SelfScaledBroyden(Descent):
@@ -33,11 +35,14 @@ class SelfScaledBroyden(Descent):
 
     def new_memory(self, parameters: Tensor) -> ScaledInverse:
         size, new = len(parameters), parameters.new_zeros
-        return ScaledInverse(parameters.new_empty(size, size), new(size), new(()))
+        return ScaledInverse(
+            parameters.new_empty(size, size), new(size), new(()), new((), dtype=torch.bool)
+        )
 
     def restart(self, memory: ScaledInverse, objective: Objective) -> Tensor:
         scales = objective.typical_moves().square()
         memory.matrix.zero_().diagonal().copy_(scales)
+        memory.is_new.fill_(True)
         return _noted(memory, -scales * objective.gradient, objective.gradient)
 
     def turn(
@@ -46,8 +51,12 @@ class SelfScaledBroyden(Descent):
         inverse = memory.matrix
         s, y = parameters - line.origin, gradient - memory.previous_gradient
         h = inverse @ y
-        s_y, y_h = positive(s @ y), positive(y @ h)
-        phi, tau = _family_and_scale(-line.length.square() * memory.slope / s_y, y_h / s_y, len(s))
+        s_y = positive(s @ y)
+        size = first_size(memory.is_new, s_y, y @ h)
+        inverse.diagonal().mul_(size)
+        h = h * size
+        y_h, s_b_s = positive(y @ h), -line.length.square() * memory.slope / size
+        phi, tau = _family_and_scale(s_b_s / s_y, y_h / s_y, len(s))
         on_s, mixed = (1 + phi * y_h / (tau * s_y)) / s_y, -phi / (tau * s_y)
         on_h = (phi - 1) / (tau * y_h)
         right = torch.stack([on_s * s + mixed * h, mixed * s + on_h * h])

@@ -49,6 +49,12 @@ def test_the_least_mean_and_median_never_lose_on_error():
     assert words.reasons == {"steady": "not clearly behind"}
 
 
+def test_a_small_clear_difference_is_not_blamed_for_a_large_unclear_one():
+    runs = runs_with(steady=[1e-8] * 10, erratic=[5e-9, 2e-8] * 4 + [1, 1e-2])
+    reason = explain(judged(runs.assign(urv=[1e4, 1e7] * 10, atp=1.0))).reasons["erratic"]
+    assert not reason.startswith("loses on memory")
+
+
 def test_identical_intervals_are_never_better():
     errors = np.linspace(0.1, 0.2, 10)
     runs = runs_with(quick=errors, slow=errors[::-1]).assign(

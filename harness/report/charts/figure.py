@@ -44,7 +44,7 @@ _METADATA = {
 FORMATS = tuple(_METADATA)
 _LOG_FROM = 12  # the ratio of largest to smallest from which a linear axis hides the small
 _EXTREME = 1e100  # values beyond it would overflow with the margin
-_MOST_LETTERS = 16
+_MOST_LETTERS, _LEGEND_LETTERS = 16, 54
 _SECONDS_IN = {"min": 60, "h": 3600}
 _TURN = threading.Lock()  # matplotlib's settings belong to the process
 
@@ -58,7 +58,7 @@ def rendered(chart: Chart, palette: Palette, file_format: str) -> bytes:
     with _TURN, style.context(["default", settings]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a browser has fonts of its own
         labels = [shortened(name) for name in chart.legend]
-        columns = max(1, 48 // (4 + max(map(len, labels), default=0)))
+        columns = _legend_columns(labels)
         height = chart.height + _LEGEND_ROW * -(-len(labels) // columns)
         figure = Figure(figsize=(_WIDTH / 72, height / 72), layout="constrained")
         axes = figure.add_subplot()
@@ -69,6 +69,12 @@ def rendered(chart: Chart, palette: Palette, file_format: str) -> bytes:
             figure.legend(marks, labels, loc="outside lower left", ncols=columns, **spacing)
         figure.savefig(file := BytesIO(), format=file_format, metadata=_METADATA[file_format])
     return file.getvalue()
+
+
+def _legend_columns(labels: list[str]) -> int:
+    """One row if that fits, counting a marker with its spaces as four letters."""
+    widths = [4 + len(label) for label in labels]
+    return len(labels) or 1 if sum(widths) <= _LEGEND_LETTERS else _LEGEND_LETTERS // max(widths)
 
 
 def marker_of(name: str, palette: Palette) -> dict[str, Any]:

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from harness.common.units import format_number
 from harness.report.charts.figure import SOFT, fit_axis
 from harness.report.document import Chart
 
@@ -22,6 +21,6 @@ def prediction_chart(name: str, target: str, sample: Sample, colour: str) -> Cha
 def _draw(sample: Sample, colour: str, axes: "Axes") -> None:
     both = [sample["actual"], sample["predicted"]]
     for which, title in (("x", "actual"), ("y", "predicted")):
-        fit_axis(axes, which, title, both, partial(format_number, digits=6), is_log=False)
+        fit_axis(axes, which, title, both, "{:,.10g}".format, is_log=False)
     axes.plot(axes.get_xlim(), axes.get_xlim(), color=SOFT, linewidth=1)
     axes.plot(*both, "o", color=colour, markersize=4, markeredgewidth=0, alpha=0.6)

@@ -15,6 +15,9 @@ from harness.verdict.verdict import Verdict
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_LETTER, _LINE = 0.025, 0.08  # as shares of the axes
+_MOST_LETTERS = 10
+
 
 def tradeoff_charts(verdict: Verdict, palette: Palette) -> list[Chart]:
     """Every pair of up to three criteria; of more, the first against each of the others."""
@@ -44,6 +47,24 @@ def _draw(verdict: Verdict, up: str, across: str, palette: Palette, axes: "Axes"
         if name not in verdict.sensitivity.pareto:
             look["markerfacecolor"] = "white"
         axes.plot(x, y, **look, gid="series")
+    _name_points(axes, verdict, np.array(spans)[..., 2].T)
+
+
+def _name_points(axes: "Axes", verdict: Verdict, points: np.ndarray) -> None:
+    """Above each marker that has the room to itself; the legend names the others."""
+    places = (axes.transScale + axes.transLimits).transform(points)
+    for name, point, place in zip(verdict.decision.feasible, points, places, strict=True):
+        side, (across, up) = 1 if place[0] < 0.5 else -1, (places - place).T
+        is_near = (side * across > -0.02) & (side * across < _LETTER * (2 * len(name) + 2))
+        is_free = np.count_nonzero(is_near & (abs(up) < _LINE)) == 1
+        if is_free and len(name) <= _MOST_LETTERS:
+            weight = "bold" if name in verdict.decision.winners else "normal"
+            look: Any = {
+                "ha": "left" if side > 0 else "right",
+                "va": "bottom",
+                "fontweight": weight,
+            }
+            axes.annotate(name, point, (4 * side, 1), textcoords="offset points", **look)
 
 
 def _spans(verdict: Verdict, criterion: str) -> np.ndarray:

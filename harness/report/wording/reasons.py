@@ -8,6 +8,8 @@ from harness.records.run import Status
 from harness.report.wording.phrases import cell_text, contrasted, listed, plain_name, troubles_text
 from harness.verdict.verdict import Verdict
 
+_TELLING = 0.25  # of an algorithm's distance from the pick, for a cause to be named as the reason
+
 
 def reasons(verdict: Verdict) -> dict[str, str]:
     """A clause for each: losers from the best score down, then the excluded, nearest first."""
@@ -82,10 +84,18 @@ def _why_lost(verdict: Verdict, name: str, shown: Floats) -> str:
     causes = listed(_causes(verdict, row, shown[row]))
     better = f"better on {listed(strengths, most=3)}" if strengths else ""
     is_behind = name in verdict.bound.behind if verdict.bound else bool(causes)
+    gaps, weights = (
+        decision.losses[row] - decision.reference @ decision.losses,
+        decision.weight_vector,
+    )
+    is_unexplained = shown[row].clip(0) @ weights < _TELLING * (gaps @ weights)
     if verdict.repeats == 1:
         clauses = ["behind in the only repeat"]
     elif name in verdict.as_good:
         clauses = ["as good", causes and f"worse on {causes}", better]
+    elif is_behind and is_unexplained and verdict.bound:
+        main = listed(_causes(verdict, row, gaps))
+        clauses = [f"behind overall, mostly on {main}, though its runs vary widely", better]
     elif is_behind and causes:
         clauses = [f"loses{' to the mix' if decision.is_blend else ''} on {causes}", better]
     elif is_behind:
