@@ -46,4 +46,4 @@ device: cpu # or cuda, or cuda:N
 dtype: float32 # or float64
 tf32: false
 objective: auto # the closed form if every algorithm can use it; or autograd
-engine: auto # replay wherever that is safe; or eager
+engine: auto # replay on the CPU and eager on a GPU; or replay, or eager

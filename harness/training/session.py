@@ -125,7 +125,7 @@ class Session(ExitStack):
             return "that was asked for"
         if self.algorithm.needs_autograd():
             return "the optimizer's step is its own"
-        if self._device.type not in ("cpu", "cuda"):
+        if self._device.type not in (("cpu",) if self._engine == "auto" else ("cpu", "cuda")):
             return f"replay is off on {self._device.type}"
         epochs = self.stop.max_epochs
         is_short = epochs is not None and epochs * rows <= _SHORT_ROWS

@@ -97,6 +97,18 @@ def test_the_users_options_replace_ours_and_nothing_is_inherited_from_a_job(clus
     assert load_study(tmp_path / "study").runs["inherited"].tolist() == [0, 0, 0]
 
 
+def test_a_problem_of_ones_own_gives_the_local_results(cluster, tmp_path):
+    study = ["run", "problem._target_=support.problems.decay", "algorithms=[lm,adam]", "repeats=2"]
+    study.append("stop.max_epochs=20")
+    for name, where in {"remote": "slurm", "local": "local"}.items():
+        done = trainpick(*study, f"cluster={where}", "--out", name, cwd=tmp_path)
+        assert done.returncode == 0, done.stderr
+    remote, local = (load_study(tmp_path / name) for name in ("remote", "local"))
+    assert repeatable(remote.runs) == repeatable(local.runs)
+    assert (remote.runs["node"] != "").all()
+    assert remote.card["targets"] == local.card["targets"]
+
+
 def test_a_refusal_by_slurm_is_one_line(cluster, tmp_path):
     done = trainpick(*STUDY, "cluster=slurm", "cluster.partition=nowhere", cwd=tmp_path)
     assert done.returncode == 2

@@ -2,14 +2,18 @@
 
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 import torch
 from torch import nn
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from harness import Stop, train
 from harness.objective.autograd.jacobian import Jacobian
+from harness.objective.chunks import in_chunks
 from harness.objective.network import room_on
+from harness.replay.cuda_graphs import _Graphs
 from harness.study.measure.peak_memory import peak_bytes
 from support.networks import regression
 
@@ -84,3 +88,43 @@ def test_memory_is_read_from_a_counter_that_the_allocator_keeps(backend, peak, m
     for name in ("synchronize", "reset_peak_memory_stats"):
         monkeypatch.setattr(torch.cuda, name, lambda device: None)
     assert peak_bytes(lambda: counters.update(grown), torch.device("cuda"), False) == peak
+
+
+class GraphOnTheCpu(TorchDispatchMode):
+    """Like a CUDA graph, it repeats its calls on the same memory, and a capture changes nothing."""
+
+    def capture_begin(self, pool, capture_error_mode):
+        self.calls = []
+        self.__enter__()
+
+    def capture_end(self):
+        self.__exit__(None, None, None)
+
+    def __torch_dispatch__(self, operation, types, arguments=(), keywords=None):
+        call = partial(operation, *arguments, **keywords or {})
+        result = arguments[0] if operation._schema.is_mutable else call()
+        if not operation.is_view:
+            self.calls.append((call, result))
+        return result
+
+    def replay(self):
+        for call, result in self.calls:
+            result.copy_(call())
+
+
+@pytest.mark.parametrize(("rows", "graphs"), [(7, 1), (40, 3), (43, 3)])
+def test_a_long_loop_is_one_graph_that_moves_along_its_rows(rows, graphs, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "CUDAGraph", GraphOnTheCpu)
+    x = torch.zeros(rows, dtype=torch.float64)
+
+    def discounted():
+        total = x.new_zeros(())
+        for (chunk,) in in_chunks([x], 2):
+            total.mul_(0.9).add_(chunk.sum())
+        return total
+
+    captured = _Graphs(discounted, None)
+    assert len(captured._parts) == graphs
+    for _ in range(2):
+        x.normal_()
+        assert captured.replay() == discounted().item()

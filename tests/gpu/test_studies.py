@@ -12,9 +12,13 @@ from support.studies import houses, quick, repeatable, trainpick
 pytestmark = [pytest.mark.cuda, pytest.mark.slow]
 
 
-def test_a_study_follows_the_cpu():
+@pytest.mark.parametrize("engine", ["eager", "replay"])
+def test_a_study_follows_the_cpu(engine):
     settings = {"algorithms": ALGORITHMS, "dtype": "float64", "stop": {"max_epochs": 5}}
-    on_cpu, on_gpu = quick(**settings).runs, quick(device="cuda", workers=1, **settings).runs
+    on_cpu, on_gpu = (
+        quick(**settings).runs,
+        quick(device="cuda", workers=1, engine=engine, **settings).runs,
+    )
     assert on_gpu["epr"].tolist() == pytest.approx(on_cpu["epr"].tolist(), rel=1e-5)
     assert set(on_gpu["eager_reason"].fillna("")) == {""}
 
@@ -26,7 +30,12 @@ def test_a_study_repeats_exactly():
 
 @pytest.mark.parametrize("objective", ["auto", "autograd"])
 def test_memory_is_the_algorithms_own(objective):
-    settings = {"algorithms": ["gd", "bfgs"], "hidden": [100], "objective": objective}
+    settings = {
+        "algorithms": ["gd", "bfgs"],
+        "hidden": [100],
+        "objective": objective,
+        "engine": "replay",
+    }
     runs = quick(device="cuda", workers=1, **settings).runs
     least, most = (runs.groupby("algorithm")["urv"].agg(end) for end in ("min", "max"))
     matrix, activations = 4 * 701**2, 4 * 100 * 90

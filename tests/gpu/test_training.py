@@ -37,7 +37,7 @@ def test_many_chunks_follow_the_cpu(algorithm, monkeypatch):
     monkeypatch.setattr("harness.objective.network._GPU_ROOM", 1)
     monkeypatch.setattr("harness.objective.perceptron.network._MATRIX_CHUNK_ELEMENTS", 1)
     model, (x, y) = perceptron([4, 30, 2]), regression(3001, outputs=2)
-    settings = {"stop": Stop(max_epochs=3), "seed": 0}
+    settings = {"stop": Stop(max_epochs=3), "seed": 0, "engine": "replay"}
     found = train(*on_gpu(model, x, y), algorithm, **settings)
     assert found.eager_reason is None
     assert found.loss == pytest.approx(train(model, x, y, algorithm, **settings).loss, rel=1e-6)
@@ -49,7 +49,7 @@ def test_many_chunks_follow_the_cpu(algorithm, monkeypatch):
 )
 def test_stages_and_other_peoples_optimizers_follow_the_cpu(algorithm, settings):
     model, (x, y) = perceptron([4, 5, 1]), regression(300)
-    settings = settings | {"stop": Stop(max_epochs=10), "seed": 0}
+    settings = settings | {"stop": Stop(max_epochs=10), "seed": 0, "engine": "replay"}
     found = train(*on_gpu(model, x, y), algorithm, **settings)
     assert found.loss == pytest.approx(train(model, x, y, algorithm, **settings).loss, rel=1e-6)
 
@@ -64,7 +64,7 @@ def test_float32_is_not_rounded_to_tf32_unless_asked():
 
 def test_an_old_autograd_graph_of_the_callers_does_no_harm():
     model, x, y = on_gpu(perceptron([4, 5, 1]), *regression(300))
-    settings = {"stop": Stop(max_epochs=5), "objective": "autograd"}
+    settings = {"stop": Stop(max_epochs=5), "objective": "autograd", "engine": "replay"}
     expected = train(deepcopy(model), x, y, **settings).loss
     held = model(x).sum()
     assert train(model, x, y, **settings).loss == pytest.approx(expected)
@@ -84,13 +84,15 @@ def test_a_failed_capture_leaves_the_gpu_in_order():
         assert (replay(plain, x), replay(waiting, x), replay(plain, x + 1)) == (9, 6, 18)
         assert "cannot capture" in replay.refusal
     assert torch.rand(9, device="cuda").std() > 0
-    assert train(*on_gpu(perceptron([4, 1]), *regression(300))).eager_reason is None
+    assert (
+        train(*on_gpu(perceptron([4, 1]), *regression(300)), engine="replay").eager_reason is None
+    )
 
 
 def test_trainings_leave_no_memory_behind():
     given, held = on_gpu(perceptron([4, 50, 1]), *regression(20_000)), []
     for _ in range(12):
-        train(*given, "lm", stop=Stop(max_epochs=2))
+        train(*given, "lm", stop=Stop(max_epochs=2), engine="replay")
         held.append((torch.cuda.memory_allocated(), torch.cuda.memory_reserved()))
     assert held[-1] == held[3]
 

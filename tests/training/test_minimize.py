@@ -19,7 +19,7 @@ from support.problems import summed
 def test_residuals_of_a_table_train_as_the_table_does(algorithm, device):
     model, x, y = (each.to(device) for each in (perceptron([4, 5, 1]), *regression()))
     whole = {"batch_size": None} if algorithm in ("sgd", "adam") else {}
-    settings = {"stop": Stop(max_epochs=8), **whole}
+    settings = {"stop": Stop(max_epochs=8), "engine": "replay", **whole}
     expected = train(deepcopy(model), x, y, algorithm, **settings)
     found = minimize(model, algorithm, residuals=lambda net: net(x) - y, **settings)
     assert (found.epochs, found.eager_reason) == (8, None)
@@ -34,7 +34,7 @@ def test_a_differential_equation_is_replayed_as_it_runs(algorithm, device):
     start, stop = problem.model().to(device), Stop(max_epochs=10)
     eager, replayed = (
         minimize(deepcopy(start), algorithm, residuals=problem.residuals, stop=stop, engine=engine)
-        for engine in ("eager", "auto")
+        for engine in ("eager", "replay")
     )
     assert (replayed.eager_reason, replayed.loss) == (None, pytest.approx(eager.loss, rel=1e-6))
 

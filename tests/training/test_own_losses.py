@@ -32,7 +32,7 @@ SHORT = {"stop": Stop(max_epochs=4), "seed": 0}
 def test_torchs_losses_train_as_ours_do(ours, theirs, algorithm, objective, device):
     model, x, y = (each.to(device) for each in (perceptron([4, 5, 3]), *classification(300)))
     y = y.argmax(1) if ours == "cross_entropy" else y
-    settings = SHORT | {"objective": objective, "selection": (x[:50], y[:50])}
+    settings = SHORT | {"objective": objective, "selection": (x[:50], y[:50]), "engine": "replay"}
     if (ours, algorithm) == ("sse", "adam"):
         settings["epsilon"] = 1e-30  # their gradients differ by the number of outputs
     expected, found = (

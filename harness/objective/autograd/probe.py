@@ -53,10 +53,15 @@ def traits_of(model: nn.Module, sample: Tensor) -> Traits:
 
 def is_always_random(predict: Callable[[], object], device: torch.device) -> bool:
     """Whether it draws random numbers even in evaluation mode."""
-    with forked_random(device):
-        before = _random_state(device)
-        predict()
-        return not torch.equal(before, _random_state(device))
+    before, on_cpu = _random_state(device), torch.get_rng_state()
+    predict()
+    # Put back only after draws, since other threads may be drawing too.
+    if torch.equal(before, _random_state(device)) and torch.equal(on_cpu, torch.get_rng_state()):
+        return False
+    torch.set_rng_state(on_cpu)
+    if device.type == "cuda":
+        torch.cuda.set_rng_state(before, device)
+    return True
 
 
 def self_updating_buffer(

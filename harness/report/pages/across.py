@@ -63,8 +63,9 @@ def suite_document(suite: Suite, left_out: Mapping[str, str]) -> Document:
             "Which algorithm at which size", subtitle, answer + sizes.answer(), sections, palette
         )
 
-    answer.append(Columns([_pick(suite), _wins(suite)], is_card=True))
-    sections = [_winners(suite), *ranking_sections(Rankings(suite), palette)]
+    rankings = Rankings(suite)
+    answer.append(Columns([_pick(suite, rankings), _wins(suite)], is_card=True))
+    sections = [_winners(suite), *ranking_sections(rankings, palette)]
     sections += [*_profiles(suite, palette), *sizes.sections(palette), studies_section(suite)]
     if verdict is not None:
         words = explain(verdict)
@@ -85,7 +86,7 @@ def _differences(suite: Suite) -> list[str]:
     return [f"The studies' priorities differ. The decision across them follows {suite.first}."]
 
 
-def _pick(suite: Suite) -> list[Block]:
+def _pick(suite: Suite, rankings: Rankings) -> list[Block]:
     remarks = []
     if unsolved := [name for name in suite.studies if name not in suite.ratios]:
         remarks.append(f"Not counted, as no algorithm is feasible there: {listed(unsolved)}.")
@@ -93,7 +94,7 @@ def _pick(suite: Suite) -> list[Block]:
         headline = "No algorithm is feasible on every problem."
     else:
         headline = explain(suite.verdict).headline
-        remarks = [_steadiness(suite), " ".join(basis(suite.verdict)), *remarks]
+        remarks = [_steadiness(suite), rankings.summary(), " ".join(basis(suite.verdict)), *remarks]
     return [Paragraph(headline, "headline"), *(Paragraph(text) for text in remarks if text)]
 
 

@@ -30,6 +30,17 @@ class Rankings:
             for name, each in values.items()
         }
 
+    def summary(self) -> str:
+        """Whether the ranks on the first criterion are more than chance; empty without ranks."""
+        if not self.chances:
+            return ""
+        criterion, chance = next(iter(self.chances.items()))
+        extent = "more than" if chance < SIGNIFICANT else "no more than"
+        return (
+            f"The algorithms' ranks on {plain_name(criterion)} differ by {extent} chance would "
+            f"give (Friedman's p is {format_number(chance, 2)})."
+        )
+
     def rank_grid(self) -> Grid:
         """In the order of the first criterion."""
         order = next(iter(self.ranks.values())).index

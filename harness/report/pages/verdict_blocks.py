@@ -63,9 +63,8 @@ def totals_key(verdict: Verdict) -> str:
     decision = verdict.decision
     if decision.scores and decision.main_criterion:
         main = plain_name(decision.main_criterion)
-        return (
-            f"The last column is the distance from the pick, with all criteria counted as {main}."
-        )
+        counting = f", with all criteria counted as {main}" * (len(decision.matrix.criteria) > 1)
+        return f"The last column is the distance from the pick{counting}."
     return "A lower score is better." if decision.scores else ""
 
 

@@ -77,7 +77,7 @@ def basis(verdict: Verdict) -> list[str]:
     """The weights, limits and conversions that applied, and any ties."""
     decision, settings = verdict.decision, verdict.settings
     sentences = []
-    if decision.weights:
+    if decision.weights and len(decision.weights) > 1:
         given, ranges = settings.full_weights(), decision.preferences.ranges
         used = weights_text(decision.weights)
         if given is None or ranges is None:
@@ -158,7 +158,7 @@ def _failures(verdict: Verdict) -> list[str]:
 def _weight_remarks(verdict: Verdict) -> list[str]:
     found, decision = verdict.sensitivity, verdict.decision
     weights = decision.weights
-    if weights is None or decision.status != "pure" or decision.tied:
+    if weights is None or len(weights) < 2 or decision.status != "pure" or decision.tied:
         return []
     if found.flip is None:
         return ["No weighting of the criteria would change the pick: it is the best on all."]

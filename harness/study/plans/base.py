@@ -72,6 +72,9 @@ def recipe_of(
 ) -> Recipe:
     """One algorithm that needs autograd puts all on it, and eager, so that their times compare."""
     autograd = any(algorithm.needs_autograd() for algorithm in algorithms.values())
+    is_eager = settings.engine == "eager" or (
+        settings.engine == "auto" and settings.device != "cpu"
+    )
     return Recipe(
         problem=settings.problem,
         model=settings.model,
@@ -83,7 +86,7 @@ def recipe_of(
         measures=settings.measures,
         callback=settings.callback,
         objective="autograd" if autograd else settings.objective,
-        engine="eager" if autograd or settings.engine == "eager" else "replay",
+        engine="eager" if autograd or is_eager else "replay",
         dtype=settings.dtype,
         tf32=settings.tf32,
         threads=settings.threads,
