@@ -59,7 +59,7 @@ def run_study(settings: Settings, out: Path | None) -> Ending:
     if study.pick is None and (out / DESCRIPTION).exists():
         print("\nThe model of the earlier pick is kept. To lift a limit, set it to null.")
     if command := Commands(study, out).predict():
-        print(f"\nTo predict, with a table of new rows in place of the study's own:\n  {command}")
+        print(f"\nTo predict, with your new rows in place of the study's own table:\n  {command}")
     print(f"\nStudy:  {out}\nReport: {out / HTML}", flush=True)
     if study.pick is None:
         return Ending(NONE_FEASIBLE, headline(study.verdict))

@@ -113,7 +113,7 @@ def fit_axis(
         if low < high / 3 or low == high:
             low, high = min(low, 0), max(high, 0)
         ends = low - (high - low or 1) / 20, high + ((high - low) / 20 or 1)
-        axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     axis.set_major_formatter(lambda value, _: label(value))
     title = shortened(title, 30) + ", log scale" * bool(is_log)
     axes.set(**{f"{which}lim": ends, f"{which}label": title})

@@ -18,7 +18,7 @@ def next_steps(study: Results, words: Explanation, commands: Commands) -> list[B
     blocks: list[Block] = []
     advice = words.advice
     if command := commands.predict():
-        sentence = "To predict for the study's own rows; put a table of new rows in their place:"
+        sentence = "To predict, run this with your new rows in place of the study's own table:"
         advice = [Advice(sentence, command), *advice]
     elif study.card:
         sentence, script = loading_script(study)

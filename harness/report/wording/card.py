@@ -58,12 +58,11 @@ def card_grid(card: Card, most_targets: int = _MOST_TARGETS) -> Grid:
 
 def card_key(card: Card) -> str:
     """The grid's measures, spelt out."""
-    name, first = next(iter(card["targets"].items()))
+    first = next(iter(card["targets"].values()))
     if "rmse" in first:
-        units = f"{name}'s" if len(card["targets"]) == 1 else "each target's"
         return (
-            f"RMSE is the root mean squared error and MAE the mean absolute error, in {units} own "
-            "units. R2 is the share of the variance that is explained."
+            "RMSE is the root mean squared error and MAE the mean absolute error, in the target's "
+            "own units. R2 is the share of the variance that is explained."
         )
     if "auc" in first:
         return (

@@ -95,7 +95,7 @@ def _why_lost(verdict: Verdict, name: str, shown: Floats) -> str:
         clauses = ["as good", causes and f"worse on {causes}", better]
     elif is_behind and is_unexplained and verdict.bound:
         main = listed(_causes(verdict, row, gaps))
-        clauses = [f"behind overall, mostly on {main}, though its runs vary widely", better]
+        clauses = [f"behind overall, mostly on {main}, though not clearly on that alone", better]
     elif is_behind and causes:
         clauses = [f"loses{' to the mix' if decision.is_blend else ''} on {causes}", better]
     elif is_behind:
