@@ -25,13 +25,17 @@ class Net(nn.Module):
         self.layers = nn.Sequential(nn.Linear(inputs, 5), nn.Dropout(0.1), nn.Linear(5, outputs))
     def forward(self, x):
         return self.layers(x)
+def problem():
+    from dataclasses import replace
+    from support.problems import decay
+    return replace(decay(), model=lambda: Net(1, 1))
 """
 STUDIES = {
     "numbers": ["my houses.csv", "--target", "price", "model.hidden=[4]", "model.ramps=3"],
     "classes, own code": ["my houses.csv", "--target", "town", "model._target_=nets.Net"],
     "nothing feasible": ["my houses.csv", "model.hidden=[4]", "decision.limits.urv=1kB"],
     "a mix": ["my houses.csv", "model.hidden=[30]", "decision=unknown"],
-    "a problem": ["problem=poisson", "problem.points=20", "problem.hidden=[4]"],
+    "a problem": ["problem._target_=nets.problem"],
 }
 
 

@@ -85,5 +85,7 @@ class Commands:
     def _line(self, words: list[str]) -> str:
         """From the study's own folder, the user's modules are not in the working one."""
         folders = self.study.environment.get("code_folders") if self.folder == Path() else None
-        prefix = f"PYTHONPATH={shlex.quote(pathsep.join(folders))} " if folders else ""
-        return prefix + shlex.join(["trainpick", *words])
+        line = shlex.join(["trainpick", *words])
+        if not folders:
+            return line
+        return f'PYTHONPATH={shlex.quote(pathsep.join(folders))}"{pathsep}$PYTHONPATH" {line}'
