@@ -164,7 +164,8 @@ def _foot(grid: TextGrid, start: int, sample: Window, is_new: bool) -> int:
         is_remark = ((misplaced and not is_new) or is_cut_off or is_apart) and (
             (filled == 1 and len(words) > 1) or (not values.any() and sample.valued.any())
         )
-        stands_out = bool(misplaced or is_apart)
+        is_sparse = not is_new and 2 * filled <= len(words)
+        stands_out = bool(misplaced or is_apart or is_sparse)
         is_total = _is_total(label, grid.columns[place], stands_out)
         if is_total and is_new and not stands_out:
             is_total = _adds_up(grid, start, row, values)  # Total is also a company

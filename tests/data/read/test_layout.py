@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from harness.common.errors import InputError
+from harness.data.table import load_table
 from harness.settings.data import DataOptions
 from support.frames import read_frame
 
@@ -172,3 +173,12 @@ def test_aligned_numbers_before_a_tab_are_columns(sample):
 def test_single_spaces_between_tabs_separate_nothing(saved):
     frame = read_frame(saved("n\tphone\n1 234.5\t555 0101\n12 000\t555 0102\n"))
     assert frame.values.tolist() == [[1234.5, "555 0101"], [12_000, "555 0102"]]
+
+
+@pytest.mark.parametrize(("last", "rows"), [("Average,,55,,,4.7", 30), ("Max,a,55,b,1,4.7", 31)])
+def test_a_half_empty_row_of_averages_under_names_is_no_data(last, rows, tmp_path):
+    lines = [
+        f"run {n},{'ab'[n % 2]},{n * 7 % 11},{'cd'[n % 3 > 0]},{n % 4},{n / 3}" for n in range(30)
+    ]
+    (tmp_path / "runs.csv").write_text("\n".join(["name,kind,heat,lab,dose,yield", *lines, last]))
+    assert load_table(tmp_path / "runs.csv").rows == rows
