@@ -34,6 +34,8 @@ def build(name: str, definitions: Definitions) -> Algorithm:
     settings.pop("search", None)
     key = f"algorithm.{name}"
     target = locate(settings.pop("_target_"), key)
+    if getattr(target, "__module__", None) == "harness.optim":
+        target = target.algorithm
     if not (isinstance(target, type) and issubclass(target, Algorithm)):
         return TorchOptimizer.around(target, settings, key)
     if issubclass(target, Composite):

@@ -38,7 +38,7 @@ def imported(target: Any, key: str) -> Any:
 def locate(target: Any, key: str) -> Any:
     """A class or function, which may be given by its dotted name."""
     if not callable(target := imported(target, key)):
-        raise InputError(f"{key}: {target!r} is not a class or a function")
+        raise InputError(f"{key}: this {type(target).__name__} object is not a class or a function")
     return target
 
 

@@ -39,8 +39,12 @@ class Tensors:
     originals = None  # copies are not looked for
 
     @classmethod
-    def of(cls, source: Any, task: Task | None, weights: Any) -> Self:
-        """From a pair `(x, y)`, or a `Dataset` of pairs. Whole numbers are classes by default."""
+    def of(cls, source: Any, task: Task | None, weights: Any, has_own_loss: bool) -> Self:
+        """From a pair `(x, y)`, or a `Dataset` of pairs.
+
+        By default integers are classes. So are floats that are all 0 or 1, if a row has just one or
+        the loss is the user's, since torch's losses for two classes want floats.
+        """
         if hasattr(source, "ndim"):
             raise InputError("tensors need their targets too: compare(x, y, model=...)")
         x, y = map(_array, source) if isinstance(source, tuple) else _stacked(source)
@@ -51,8 +55,9 @@ class Tensors:
                 raise InputError(f"{name} holds NaN or infinite values")
         if len(x) != len(y):
             raise InputError(f"x has {len(x):,} rows but y has {len(y):,}")
-        task = task or ("regression" if y.dtype.kind == "f" else "classification")
-        y = _class_numbers(y) if task == "classification" else y
+        are_flags = (y[0].size == 1 or has_own_loss) and ((y == 0) | (y == 1)).all()
+        task = task or ("regression" if y.dtype.kind == "f" and not are_flags else "classification")
+        y = _class_numbers(y, has_own_loss) if task == "classification" else y
         if weights is None:
             return cls(x, y, task, None)
         weights = checked_weights(weights, len(x))
@@ -110,10 +115,10 @@ def _stacked(dataset: Any) -> list[np.ndarray]:
     return [x, y.astype(np.float32) if y.dtype.kind == "f" and x.dtype != np.float64 else y]
 
 
-def _class_numbers(y: np.ndarray) -> np.ndarray:
+def _class_numbers(y: np.ndarray, has_own_loss: bool) -> np.ndarray:
     if y.min() < 0 or y.max() >= _MOST_CLASSES or (y != y.round()).any():
         raise InputError("classes must be numbered from 0 up; for numbers, give task='regression'")
     y = y.astype(np.int64)
-    if y.ndim == 2 and y.shape[1] > 1 and (y.sum(1) == 1).all():
+    if not has_own_loss and y.ndim == 2 and y.shape[1] > 1 and (y.sum(1) == 1).all():
         return y.argmax(1)
     return y.ravel() if y[0].size == 1 else y

@@ -40,6 +40,14 @@ def check_last_layer(network: nn.Module, inputs: Tensor, heads: Sequence[int], l
                 )
 
 
+def ends_in_chances(network: nn.Module, inputs: Tensor) -> bool:
+    """Whether its last operation is a softmax or a sigmoid."""
+    with torch.enable_grad(), seeded(0, inputs.device):
+        return not _PROBABILITIES.isdisjoint(
+            _last_operations(network.eval()(inputs.clone()).grad_fn)
+        )
+
+
 def _last_operations(node: Node | None) -> Iterator[str]:
     """What computed the values, looking through operations that only move them."""
     if node is None:

@@ -21,13 +21,16 @@ from harness.objective.torch_loss import (
     TorchLoss,
     class_numbers,
     examined,
+    require_plain_mean,
     suited_targets,
     takes_class_numbers,
+    target_shape,
 )
 from harness.settings.loss import Loss
 
 _MINKOWSKI_FLOOR = 1e-6  # as a share of the targets' spread
 _TRIAL_ROWS = 32
+_NUDGE = 0.3  # as a share of the targets' spread
 
 
 class FittedLoss:
@@ -42,7 +45,7 @@ class FittedLoss:
             self.rows = self._encoded(rows)
             self.term = _error_term(loss, self.rows)
         else:
-            self.term = self._own_term(rows.first(_TRIAL_ROWS))
+            self.term = self._own_term(rows)
             self.rows = self._encoded(rows)
         self.scale = self._scale(self.rows, rows.weights)
 
@@ -59,8 +62,18 @@ class FittedLoss:
         zeros = self._network.parameters.new_zeros(self._network.output_count, len(self.rows.x))
         return abs(self.term.value_and_slope(zeros, self.rows, 1)[0].item()) * self.scale
 
-    def _own_term(self, sample: Rows) -> TorchLoss:
-        network, heads = self._network, self._loss.heads
+    def is_least_at(self, targets: Tensor) -> bool:
+        """Whether outputs equal to the targets are the best, which logits, for one, are not."""
+        outputs = targets.reshape(len(targets), -1).T.to(self._network.parameters)
+        try:
+            value, slope = self.term.value_and_slope(outputs, self.rows, 1)
+            further = outputs - _NUDGE * (float(outputs.std()) or 1) * slope.sign()
+            return not self.term.value_and_slope(further, self.rows, 1)[0] < value
+        except RuntimeError:  # it takes nothing beyond 0 and 1
+            return True
+
+    def _own_term(self, rows: Rows) -> TorchLoss:
+        network, heads, sample = self._network, self._loss.heads, rows.first(_TRIAL_ROWS)
         outputs = network.in_mode(Mode.PREDICT, network.derivatives.outputs)(sample.x).T
         function = self._loss.criterion()
         if isinstance(function, nn.Module):
@@ -71,7 +84,13 @@ class FittedLoss:
         by_class = term._replace(adds_zero_logit=heads == [1])
         if heads and takes_class_numbers(by_class, outputs, sample.y):
             term, self._numbers_classes = by_class, True
-        return examined(term, outputs, self._encoded(sample))
+        else:
+            targets = suited_targets(sample.y, network.output_count, outputs)
+            self._target_shape = target_shape(term, outputs, targets)
+        found = examined(term, outputs, self._encoded(sample))
+        if rows.weights is not None:
+            require_plain_mean(term, found, outputs, self._encoded(rows).y)
+        return found
 
     def _encoded(self, rows: Rows) -> Rows:
         """With weights that average one, so that a batch's gradient has its usual size."""
@@ -79,7 +98,8 @@ class FittedLoss:
         if self._numbers_classes:
             targets = class_numbers(rows.y)
         elif self._loss.function is not None:
-            targets = suited_targets(rows.y, network.output_shape, like)
+            targets = suited_targets(rows.y, network.output_count, like)
+            targets = targets.reshape(len(targets), *self._target_shape)
         else:
             targets = _as_targets(rows.y, network.output_count, self._loss, like)
         weights = None if rows.weights is None else rows.weights.detach().flatten().to(like)

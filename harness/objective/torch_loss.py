@@ -5,7 +5,7 @@ from collections.abc import Callable
 from copy import copy
 from functools import partial
 from inspect import signature
-from math import isclose, prod
+from math import inf, isclose, prod
 from typing import Any, NamedTuple
 
 import torch
@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from harness.common.errors import InputError
 from harness.objective.chunks import Rows
 from harness.replay.autograd import gradients
+from harness.replay.counting import counted_operations
 
 Criterion = Callable[[Tensor, Tensor], Tensor]
 _REFUSALS = (RuntimeError, ValueError, TypeError, IndexError)
@@ -66,13 +67,30 @@ class TorchLoss(NamedTuple):
         return outputs, by_row.sum() if rows.weights is None else by_row @ rows.weights
 
 
-def suited_targets(y: Tensor, shape: tuple[int, ...], like: Tensor) -> Tensor:
-    """One for each output get the outputs' shape, or a vector would broadcast against a column."""
-    if y[0].numel() == prod(shape):
-        return y.detach().to(like.dtype).reshape(len(y), *shape)
-    if y.is_floating_point():
+def suited_targets(y: Tensor, outputs: int, like: Tensor) -> Tensor:
+    """In the network's dtype, unless they are class numbers."""
+    if y.is_floating_point() or y[0].numel() == outputs:
         return y.detach().to(like.dtype)
-    return y.flatten().long() if y[0].numel() == 1 else y
+    return y.long()
+
+
+def target_shape(term: TorchLoss, outputs: Tensor, y: Tensor) -> tuple[int, ...]:
+    """Of one row's targets: as given, unless the function refuses that or would broadcast it.
+
+    A vector against a column silently becomes rows x rows, which shows in the operations.
+    """
+
+    def operations(shape: tuple[int, ...]) -> float:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return counted_operations(lambda: term.values(outputs, y.reshape(len(y), *shape)))[
+                    1
+                ]
+        except _REFUSALS:
+            return inf
+
+    shapes = [tuple(y.shape[1:]), term.shape, ()]
+    return min((shape for shape in shapes if prod(shape) == y[0].numel()), key=operations)
 
 
 def class_numbers(y: Tensor) -> Tensor:
@@ -86,10 +104,10 @@ def takes_class_numbers(term: TorchLoss, outputs: Tensor, y: Tensor) -> bool:
     first = torch.zeros(outputs.shape[1] + 2, dtype=torch.int64, device=y.device)
     try:
         with warnings.catch_warnings(action="ignore"):
-            term.values(outputs[first], class_numbers(y[first]))
-    except _REFUSALS:
+            rows = Rows(first, class_numbers(y[first]))
+            return bool(term.value_and_slope(outputs[first].T, rows, 1)[1].any())
+    except (*_REFUSALS, AssertionError):
         return False
-    return True
 
 
 def examined(term: TorchLoss, outputs: Tensor, rows: Rows) -> TorchLoss:
@@ -111,6 +129,19 @@ def examined(term: TorchLoss, outputs: Tensor, rows: Rows) -> TorchLoss:
     is_sum = bool(once) and isclose(twice.item(), 2 * once.item(), rel_tol=1e-3)
     function = term.function if rows.weights is None else _unreduced(term.function)
     return term._replace(function=function, is_sum=is_sum)
+
+
+def require_plain_mean(given: TorchLoss, unreduced: TorchLoss, outputs: Tensor, y: Tensor) -> None:
+    """Weighting the rows of a loss that divides by something else would silently change it."""
+    outputs = outputs[torch.arange(len(y), device=y.device) % len(outputs)]
+    whole, each = given.values(outputs, y), unreduced.values(outputs, y)
+    if not whole.ndim and not torch.isclose(
+        whole, each.sum() if unreduced.is_sum else each.mean(), 1e-3
+    ):
+        raise InputError(
+            "sample_weight needs a loss that is a plain mean or sum over the rows; put any class"
+            " weights or ignored rows into sample_weight itself"
+        )
 
 
 def _unreduced(function: Any) -> Criterion:

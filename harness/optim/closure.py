@@ -11,7 +11,7 @@ from harness.common.errors import InputError
 from harness.objective.autograd.derivatives import flat_gradient
 from harness.objective.autograd.weights import flattened, is_formula, moves_of_formula, views_like
 from harness.objective.function.least_squares import LeastSquares
-from harness.objective.function.objective import as_residuals, loss_of
+from harness.objective.function.objective import as_residuals, loss_of, one_backward_pass
 from harness.objective.protocol import Counts
 from harness.replay import Replayer
 
@@ -48,7 +48,8 @@ class ClosureObjective:
                 loss = loss_of(self._residuals())
             if not loss.requires_grad:
                 raise InputError("the closure's residuals do not depend on the parameters")
-            flat_gradient(loss, torch.ones_like(loss), self._weights, out=self.gradient)
+            with one_backward_pass():
+                flat_gradient(loss, torch.ones_like(loss), self._weights, out=self.gradient)
             return loss.item()
         for weight in self._weights:
             weight.grad = None

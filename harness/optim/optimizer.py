@@ -43,6 +43,8 @@ class FullBatchOptimizer(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self, closure: Callable[[], Any]) -> Tensor:  # type: ignore[override]
         """The closure is as for `torch.optim.LBFGS`: it calls `backward` and returns the loss."""
+        if self._objective and self._kinds() != self._set_up_for:
+            self._forget()  # what was learnt is of other parameters
         objective: Any = self._objective or self._set_up()
         objective.closure = closure
         first = self._resume(objective)
@@ -89,9 +91,13 @@ class FullBatchOptimizer(torch.optim.Optimizer):
         self._state = None
         self._loaded = loaded
 
+    def _kinds(self) -> list[Any]:
+        return [(p.requires_grad, p.dtype, p.device) for p in self.param_groups[0]["params"]]
+
     def _set_up(self) -> ClosureObjective:
         """At the first step, by when the parameters have their device and dtype."""
         (group,) = self.param_groups
+        self._set_up_for: list[Any] = self._kinds()
         self._method = self.algorithm.checked({k: group[k] for k in self.algorithm.model_fields})
         weights = check_parameters(group["params"])
         if not self._method.needs_curvature():  # whose size depends on the residuals

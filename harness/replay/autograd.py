@@ -1,6 +1,7 @@
 """Autograd's backward pass, called so that a recording sees all of it."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -19,3 +20,15 @@ def gradients(
         (outputs,), (slope,), keep_graph, False, tuple(weights), True, accumulate_grad=False
     )
     return list(found)
+
+
+def nodes_of(*values: Tensor) -> list[Any]:
+    """Each node of their graph once, in the same order every time."""
+    nodes = list(dict.fromkeys(each.grad_fn for each in values if each.grad_fn))
+    seen = set(nodes)
+    for node in nodes:
+        for earlier, _ in node.next_functions:
+            if earlier is not None and earlier not in seen:
+                seen.add(earlier)
+                nodes.append(earlier)
+    return nodes

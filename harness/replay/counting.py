@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from harness.replay.hazards import tensors_in
 from harness.replay.recording import QuickDispatchMode
 
 aten = torch.ops.aten
@@ -26,10 +27,11 @@ class _Counter(QuickDispatchMode):
     ) -> Any:
         result = operation(*arguments, **(keywords or {}))
         if isinstance(result, Tensor) and not operation.is_view:
-            each = 1
+            sizes = (tensor.numel() for tensor in tensors_in([result, arguments]))
+            count = max(sizes)
             if operation.overloadpacket in _PRODUCTS:
-                each = 2 * arguments[-2].shape[-1]
+                count = 2 * arguments[-2].shape[-1] * result.numel()
             elif operation.overloadpacket is aten.convolution:
-                each = 2 * arguments[1].shape[1:].numel()
-            self.operations += each * result.numel()
+                count = 2 * arguments[1].shape[1:].numel() * result.numel()
+            self.operations += count
         return result

@@ -9,6 +9,8 @@ from torch import Tensor, nn
 from torch._ops import OpOverload
 from torch.overrides import TorchFunctionMode
 
+from harness.replay.autograd import nodes_of
+
 aten = torch.ops.aten
 # Arguments that an operation changes although its schema does not say so.
 UNDECLARED_WRITES = {aten.native_batch_norm.default: (3, 4)}
@@ -120,11 +122,7 @@ def _is_safe(operation: OpOverload) -> bool:
 
 
 def _has_custom_backward(outputs: Iterable[Any]) -> bool:
-    nodes = [each.grad_fn for each in tensors_in(outputs)]
-    seen = {None, *nodes}
-    for node in filter(None, nodes):
-        nodes += (earlier := {each for each, _ in node.next_functions} - seen)
-        seen |= earlier
+    nodes = nodes_of(*tensors_in(outputs))
     return any(isinstance(node, torch.autograd.function.BackwardCFunction) for node in nodes)
 
 

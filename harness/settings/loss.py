@@ -33,6 +33,7 @@ class Loss(Schema):
     weights: list[PositiveFloat] | Literal["balanced"] | None = None
     heads: list[PositiveInt] | None = None
     function: Any = None
+    takes_logits: bool = True  # whether the function does; a study finds out for itself
 
     @model_validator(mode="before")
     @classmethod
@@ -61,9 +62,14 @@ class Loss(Schema):
         return found() if isinstance(found, type) else found
 
     @property
+    def kind(self) -> str:
+        """The name, as far as it tells what a classifier's outputs are."""
+        return self.name if self.takes_logits else "torch_chances"
+
+    @property
     def gives_logits(self) -> bool:
         """Whether a classifier's outputs are logits, rather than values fitted to 0 and 1."""
-        return self.name in LOGIT_LOSSES
+        return self.kind in LOGIT_LOSSES
 
     @property
     def class_weights(self) -> list[float] | Literal["balanced"] | None:

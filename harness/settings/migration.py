@@ -35,7 +35,8 @@ def _from_format_1(settings: dict[str, Any]) -> None:
     settings["decision"] |= {"default_weights": defaults, "tolerance": 0.1}
     settings |= {"engine": "auto", "final": "single", "folds": 10, "race": False, "budget": None}
     settings |= {"problem": None, "sample_weight": None, "callback": None}
-    settings["loss"]["function"] = settings["stop"]["max_evaluations"] = None
+    settings["loss"] |= {"function": None, "takes_logits": True}
+    settings["stop"]["max_evaluations"] = None
     settings["model"]["ramps"] = 0
     if settings["cluster"]["name"] == "slurm":
         settings["cluster"]["max_tasks"] = 1000

@@ -27,6 +27,7 @@ _START = "starting network"
 def identity_of(plan: Plan) -> dict[str, Any]:
     """The data, settings and code behind the runs, as plain data."""
     settings, given = plan.settings, plan.settings.plain()
+    del given["loss"]["takes_logits"]  # which follows from the function
     return {
         "data": plan.describe()["hash"],
         "device": settings.device.partition(":")[0],

@@ -58,5 +58,5 @@ class Replica:
         if not isinstance(self._plan, TablePlan):
             raise InputError("only a table needs encoding; call the network itself")
         settings, encoder = self._plan.settings, self._plan.fitted(self.number)[1]
-        origin = {"dtype": settings.dtype, "loss": settings.loss.name}
+        origin = {"dtype": settings.dtype, "loss": settings.loss.kind}
         return Model(network, encoder, origin).predict(table, **options)

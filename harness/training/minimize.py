@@ -45,6 +45,8 @@ def minimize(
     with session:
         objective = FunctionObjective(function, session.replayer(_USUAL_POINTS))
         session.hold(objective.network)
+        if any(stage.descends for stage in session.algorithm.stages()):
+            objective.require_fixed()
         count = 1
         if session.algorithm.needs_curvature():
             with overhead():

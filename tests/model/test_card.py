@@ -9,6 +9,7 @@ from harness.model.card import card_of
 from harness.model.importance import rises_in_error
 from harness.model.intervals import Spread
 from harness.model.metrics import Classes, Numbers
+from support.studies import houses, quick
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -77,3 +78,12 @@ def test_intervals_hold_their_share_and_widen_where_errors_do(rows):
 def test_an_interval_that_cannot_be_had_is_refused(share, cause):
     with pytest.raises(InputError, match=cause):
         Spread.fit(np.arange(30.0), np.zeros(30)).margins(np.zeros(1), share)
+
+
+@pytest.mark.slow
+def test_a_percentage_says_that_it_is_a_fraction():
+    table = houses()
+    assert "15% as 0.15" in str(
+        quick(table.assign(price=(table["price"] / 1e4).map("{:.1f}%".format)))
+    )
+    assert "15% as 0.15" not in str(quick(table))

@@ -114,10 +114,21 @@ def test_an_interrupted_step_leaves_the_weights_that_it_found():
     assert optimizer.step(closure) > optimizer.step(closure)
 
 
-def test_they_can_be_given_to_train_as_any_optimizer_can():
+def test_a_layer_that_is_frozen_on_the_way_stays_put():
+    network, (x, y) = perceptron([4, 5, 1]), regression()
+    optimizer = optim.LBFGS(network.parameters(), max_iter=5)
+    closure = closure_for(optimizer, network, lambda net: [net(x) - y])
+    first = optimizer.step(closure)
+    frozen = network[0].requires_grad_(False).weight.clone()
+    assert first > optimizer.step(closure) > optimizer.step(closure)
+    assert torch.equal(network[0].weight, frozen)
+
+
+@pytest.mark.parametrize("name", ["BFGS", "LM"])
+def test_they_can_be_given_to_train_as_any_optimizer_can(name):
     model, rows, stop = perceptron([4, 5, 1]), regression(), Stop(max_epochs=8)
-    expected = train(deepcopy(model), *rows, "bfgs", stop=stop)
-    assert train(model, *rows, optim.BFGS, stop=stop).loss == pytest.approx(expected.loss)
+    expected = train(deepcopy(model), *rows, name, stop=stop)
+    assert train(model, *rows, getattr(optim, name), stop=stop).loss == pytest.approx(expected.loss)
 
 
 def test_misuse_is_refused_with_its_cause():

@@ -78,6 +78,14 @@ def test_a_measure_is_a_function_of_the_network():
     )
 
 
+def test_repeats_from_one_and_the_same_start_come_with_a_warning(tmp_path):
+    network = decay().model()
+    for name, build in {"same": lambda: network, "new": decay().model}.items():
+        brief(changed(model=build), out=tmp_path / name)
+        report = (tmp_path / name / "report.md").read_text("utf-8")
+        assert ("Warning:** The problem's model always" in report) == (name == "same")
+
+
 def changed(**functions):
     return Problem(**decay().functions() | functions)
 

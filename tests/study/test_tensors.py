@@ -5,7 +5,7 @@ import pytest
 import torch
 from sklearn.datasets import load_digits
 from torch import nn
-from torch.utils.data import TensorDataset
+from torch.utils.data import DataLoader, TensorDataset
 
 from harness import InputError, compare, load_model
 from harness.settings.study import Settings
@@ -67,6 +67,25 @@ def test_a_gru_on_token_ids(classes, tmp_path, device):
     assert model.predict(tokens, probabilities=True).sum(1).tolist() == pytest.approx([1] * 300)
 
 
+@pytest.mark.parametrize(
+    ("last", "loss"),
+    [
+        (nn.Sigmoid, nn.BCELoss()),
+        (nn.Identity, nn.BCEWithLogitsLoss()),
+        (nn.Identity, nn.MSELoss()),
+    ],
+)
+@pytest.mark.parametrize("as_table", [False, True])
+def test_two_classes_under_any_usual_loss(last, loss, as_table):
+    x = torch.randn(600, 2)
+    y = (x[:, 0] + 0.5 * torch.randn(600) > 0).float()
+    data = (x.numpy(), y.numpy()) if as_table else (x, y)
+    study = brief(*data, model=lambda: nn.Sequential(nn.Linear(2, 1), last()), loss=loss, folds=2)
+    assert study.runs["epr"].max() < 0.25
+    chances = np.asarray(study.model.predict(data[0], probabilities=True))[:, -1]
+    assert chances.mean() == pytest.approx(y.mean().item(), abs=0.05)
+
+
 def test_a_class_for_each_position():
     tokens, model = torch.randint(6, (200, 4)), lambda: Reader(3, is_tagging=True)
     with pytest.raises(InputError, match="give a loss of your own"):
@@ -109,6 +128,13 @@ X, Y = digits(40)
         ((X[:, 0, :5], Y), {}, "cannot take rows of shape"),
         ((TensorDataset(X),), {}, "a pair of input and target"),
         ((X, Y), {"model": lambda: cnn().append(nn.Softmax(1))}, "ends in Softmax"),
+        ((X, torch.rand(40, 10)), {"loss": nn.BCEWithLogitsLoss()}, "they are no predictions"),
+        ((DataLoader(TensorDataset(X, Y)),), {}, "DataLoader's .dataset"),
+        (
+            (np.arange(160).reshape(40, 4) % 7, Y.numpy() % 2),
+            {"model": Reader},
+            "encoded as a table",
+        ),
         ((X, Y), {"split": {"method": "group", "column": "a"}}, "no columns to split by"),
     ],
 )
@@ -124,6 +150,7 @@ def test_bad_tensors_are_refused_with_the_cause(data, settings, message):
         ("town", nn.CrossEntropyLoss()),
         ("is_old", nn.CrossEntropyLoss()),  # one logit alone would make it zero
         ("is_old", nn.BCEWithLogitsLoss()),
+        ("is_old", lambda z, y: nn.functional.binary_cross_entropy_with_logits(z[:, 0], y.to(z))),
     ],
 )
 def test_a_table_with_torchs_loss_is_the_table_with_ours(target, loss):

@@ -1,5 +1,6 @@
 """`minimize`, on losses and residuals of one's own."""
 
+import random
 from copy import deepcopy
 
 import pytest
@@ -131,7 +132,12 @@ def test_a_budget_in_evaluations():
         assert 50 <= result.evaluations < 60
 
 
-X = torch.ones(3, 1)
+X, STRAY = torch.ones(3, 1), nn.Parameter(torch.ones(()))
+
+
+def spent(network):
+    torch.autograd.grad(loss := network(X).square().sum(), network.weight)
+    return loss
 
 
 @pytest.mark.parametrize(
@@ -145,6 +151,10 @@ X = torch.ones(3, 1)
         ({"loss": lambda net: net(X).sum() / 0}, "not finite at the starting"),
         ({"loss": lambda net: net(X).sum(), "algorithm": "lm"}, "needs residuals"),
         ({"residuals": lambda net: [net(X), net(X[:0])]}, "none of them empty"),
+        ({"residuals": lambda net: net(X) - STRAY}, "that is not the model's"),
+        ({"residuals": lambda net: net(X) - random.random()}, "differs between two calls"),
+        ({"residuals": lambda net: net(X) * 1j}, "must be real"),
+        ({"loss": spent}, "must not call backward"),
         ({"residuals": lambda net: net(X), "callback": 3}, "callback must be a function"),
     ],
 )

@@ -61,6 +61,29 @@ def test_the_loss_is_the_functions_own_however_many_rows(loss, algorithm):
     assert result.loss < before / 2
 
 
+@pytest.mark.parametrize("shape", [(-1,), (-1, 1)])
+@pytest.mark.parametrize(
+    "loss",
+    [
+        nn.MSELoss,
+        lambda outputs, y: (outputs.squeeze() - y).square().mean(),
+        lambda outputs, y: functional.mse_loss(outputs[:, 0], y),
+        lambda outputs, y: (outputs - y).square().mean(),
+    ],
+)
+def test_a_vector_is_never_broadcast_against_a_column(loss, shape):
+    model, x = nn.Linear(2, 1).double(), torch.randn(50, 2, dtype=torch.float64)
+    train(model, x, (2 * x[:, 0] + x[:, 1]).reshape(shape), loss=loss, stop=Stop(max_epochs=10))
+    assert model.weight[0].tolist() == pytest.approx([2, 1], abs=1e-4)
+
+
+@pytest.mark.parametrize("option", [{"weight": torch.tensor([1.0, 2, 5])}, {"ignore_index": 2}])
+def test_weights_are_refused_for_a_loss_that_divides_by_its_own(option):
+    x, y = torch.randn(90, 4), torch.arange(90) // 30
+    with pytest.raises(InputError, match="plain mean or sum"):
+        train(nn.Linear(4, 3), x, y, loss=nn.CrossEntropyLoss(**option), sample_weight=[1] * 90)
+
+
 def test_lm_has_the_curvature_of_any_loss():
     model, (x, y) = nn.Linear(4, 3).double(), classification(50)
     loss = nn.CrossEntropyLoss(label_smoothing=0.2)

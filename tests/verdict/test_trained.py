@@ -44,7 +44,7 @@ def test_where_float32_stops_the_best_algorithm_the_printed_command_goes_further
             "single",
         ]
     )
-    command = re.search(r"float32 is what stops lm.*`trainpick (.*)`", capsys.readouterr().out)
+    command = re.search(r"float32 is what stops lm.*\s+trainpick (.*)", capsys.readouterr().out)
     main([*shlex.split(command[1]), "--out", "double"])
     assert "float32" not in capsys.readouterr().out
     single, double = (load_study(name).runs["epr"].min() for name in ("single", "double"))

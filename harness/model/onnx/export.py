@@ -16,6 +16,7 @@ from harness.model.onnx.graph import OPSET, Graph
 from harness.model.onnx.inputs import encoded_inputs
 from harness.model.outputs import SOFTMAX_TRACE
 from harness.model.saved import Model
+from harness.settings.loss import LOGIT_LOSSES
 
 
 def to_onnx(model: Model) -> onnx.ModelProto:
@@ -65,12 +66,10 @@ def _exported_network(model: Model) -> onnx.ModelProto:
 def _chances(graph: Graph, head: str, width: int, loss: str) -> str:
     """A column for every class, as `probabilities_of` gives them."""
     if width == 1:
-        second = (
-            graph("Sigmoid", head) if loss == "cross_entropy" else graph("Clip", head, 0.0, 1.0)
-        )
+        second = graph("Sigmoid", head) if loss in LOGIT_LOSSES else graph("Clip", head, 0.0, 1.0)
         return graph("Concat", graph("Sub", 1.0, second), second, axis=1)
     chances = graph("Softmax", head)
-    if loss == "cross_entropy":
+    if loss in LOGIT_LOSSES:
         return chances
     shares = graph("Add", graph("Max", head, 0.0), graph("Mul", chances, SOFTMAX_TRACE))
     return graph("Div", shares, graph("ReduceSum", shares, [1]))

@@ -11,6 +11,10 @@ from harness.objective.autograd.modes import Modes, forked_random
 from harness.objective.network import Mode
 
 
+class UnsuitedRowsError(InputError):
+    """The module fails on the rows that it is given."""
+
+
 class Traits(NamedTuple):
     """Sizes are for one row."""
 
@@ -40,7 +44,7 @@ def traits_of(model: nn.Module, sample: Tensor) -> Traits:
         raise
     except (RuntimeError, IndexError) as error:
         shape, cause = tuple(sample.shape[1:]), str(error).splitlines()[0]
-        raise InputError(f"the model cannot take rows of shape {shape}: {cause}") from error
+        raise UnsuitedRowsError(f"the model cannot take rows of shape {shape}: {cause}") from error
     finally:
         modes.restore()
         for hook in hooks:

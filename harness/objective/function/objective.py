@@ -1,7 +1,9 @@
 """The user's function of a module as an `Objective`."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cached_property
+from math import isclose, isfinite, sqrt
 from typing import Any, NamedTuple
 
 import torch
@@ -12,6 +14,7 @@ from harness.objective.autograd.derivatives import flat_gradient
 from harness.objective.autograd.weights import ModuleWeights
 from harness.objective.base import UPDATE_OPERATIONS, ModuleObjective
 from harness.objective.function.least_squares import LeastSquares
+from harness.objective.function.uses import parameters_in
 from harness.objective.network import Mode
 from harness.objective.protocol import UpdateRule
 from harness.replay import Replayer
@@ -56,7 +59,23 @@ def as_residuals(given: Any) -> list[Tensor]:
     parts = list(parts) if isinstance(parts, list | tuple) else [parts]
     if not (parts and all(isinstance(part, Tensor) and part.numel() for part in parts)):
         raise InputError("residuals must return a tensor or a list of tensors, none of them empty")
+    if any(part.is_complex() for part in parts):
+        raise InputError("residuals must be real; return their real and imaginary parts")
     return parts
+
+
+@contextmanager
+def one_backward_pass() -> Iterator[None]:
+    """Around ours, which fails if the user's function has already made one."""
+    try:
+        yield
+    except RuntimeError as error:
+        if "a second time" not in str(error):
+            raise
+        raise InputError(
+            "the function's graph is used up: it must not call backward(), and any"
+            " autograd.grad in it needs create_graph=True"
+        ) from None
 
 
 def loss_of(residuals: Sequence[Tensor]) -> Tensor:
@@ -94,6 +113,17 @@ class FunctionObjective(ModuleObjective):
             _update, self._function, self.network.weights, *vectors, rule, state
         )
 
+    def require_fixed(self) -> None:
+        """Refuse a function whose value changes from call to call, as no line search can bear."""
+        with overhead():
+            again = self.network.in_mode(Mode.PREDICT, _value)(self._function).item()
+        tolerance = sqrt(torch.finfo(self._parameters.dtype).eps)
+        if isfinite(again) and not isclose(again, self._first_loss, rel_tol=tolerance):
+            raise InputError(
+                "the loss differs between two calls at the same weights, which this algorithm"
+                " cannot train on: draw any random points outside it, or with torch.rand"
+            )
+
     def watched_loss(self) -> float:
         """`predicted_loss` for an onlooker, which is no evaluation of the algorithm's."""
         self.settle()
@@ -113,7 +143,14 @@ class FunctionObjective(ModuleObjective):
     def _try(self) -> Tensor:
         loss, self._operations = counted_operations(self._function.loss)
         weights = [each for each in self._function.model.parameters() if each.requires_grad]
-        slopes = loss.requires_grad and torch.autograd.grad(loss, weights, allow_unused=True)
+        if strays := parameters_in(loss) - set(weights):
+            raise InputError(
+                f"the loss uses a Parameter of shape {tuple(strays.pop().shape)} that is not the"
+                " model's, and would not be trained: make it an attribute of the model, or"
+                " freeze it with requires_grad_(False)"
+            )
+        with one_backward_pass():
+            slopes = loss.requires_grad and torch.autograd.grad(loss, weights, allow_unused=True)
         if all(slope is None for slope in slopes or ()):
             raise InputError(
                 "the loss does not depend on the weights of the model that it is given:"

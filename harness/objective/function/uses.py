@@ -7,6 +7,8 @@ import torch
 from torch import Tensor
 from torch.autograd.graph import GradientEdge
 
+from harness.replay.autograd import nodes_of
+
 # For each kind of product, the places of its left and right factors and their saved names.
 _FACTORS = {
     "MmBackward0": {0: "_saved_mat2", 1: "_saved_self"},
@@ -41,20 +43,22 @@ def uses_in(values: Tensor, weights: Sequence[Tensor]) -> tuple[list[Use], set[i
     """The uses of the weights that are only used so, and the places of those used otherwise."""
     places = {id(weight): place for place, weight in enumerate(weights)}
     uses, others = [], set()
-    nodes: list[Any] = [values.grad_fn]
-    seen = set(nodes)
-    for node in nodes:
+    for node in (each for each in nodes_of(values) if each.name() != "TBackward0"):
         for slot, (earlier, _) in enumerate(node.next_functions):
             leaf, is_transposed = _through_transposes(earlier)
             if (place := places.get(id(leaf))) is None:
-                if earlier is not None and earlier not in seen:
-                    seen.add(earlier)
-                    nodes.append(earlier)
-            elif use := _use_at(node, slot, place, weights[place], is_transposed):
+                continue
+            if use := _use_at(node, slot, place, weights[place], is_transposed):
                 uses.append(use)
             else:
                 others.add(place)
     return [use for use in uses if use.weight not in others], others
+
+
+def parameters_in(values: Tensor) -> set[Tensor]:
+    """The trainable `Parameter`s that the values depend on."""
+    leaves = (getattr(node, "variable", None) for node in nodes_of(values))
+    return {leaf for leaf in leaves if isinstance(leaf, torch.nn.Parameter)}
 
 
 def _through_transposes(node: Any) -> tuple[Tensor | None, bool]:

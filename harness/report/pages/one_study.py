@@ -80,7 +80,8 @@ def study_document(study: Results) -> Document:
 
 def warnings_of(study: Results) -> list[str]:
     """What a reader must know before trusting the pick."""
-    return explain(study.verdict).warnings + unfinished(study)
+    notes = study.environment["data"].get("notes", []) if study.settings.problem else []
+    return explain(study.verdict).warnings + unfinished(study) + notes
 
 
 def _pick(study: Results, words: Explanation) -> list[Block]:

@@ -20,11 +20,12 @@ MEASURES = {
     "loss": "loss",
 }
 _HELD_OUT = {
-    "folds": "{} that its networks did not train on",
+    "folds": "{}, each predicted by a network that did not train on it",
     "latest": "the latest {}, when trained on the earlier ones",
     "given": "the {} that you set aside for testing",
     "test": "the {} that were held out to test it",
 }
+_UNITS = {"fraction": "a fraction, with 15% as 0.15", "seconds": "in seconds"}
 _MOST_TARGETS, _MOST_CLASSES, _MOST_INPUTS = 5, 6, 5
 _LEAST_SHARE = 0.01
 
@@ -80,6 +81,11 @@ def card_remarks(card: Card, is_balanced: bool) -> list[str]:
         _recall(name, each, is_balanced)
         for name, each in targets[:_MOST_TARGETS]
         if "recall" in each
+    ]
+    lines += [
+        f"{name} is {_UNITS[each['unit']]}, here and in the predictions."
+        for name, each in targets[:_MOST_TARGETS]
+        if "unit" in each
     ]
     if len(targets) > _MOST_TARGETS:
         lines.append(f"card.json has all {len(targets):,} targets.")

@@ -68,19 +68,19 @@ def loading_script(study: Results) -> tuple[str, str]:
         "tensors": "`model.predict(x)` takes new examples",
         "problem": "`model.network` is the trained module",
     }
-    sentence, argument = f"To load the model in Python, where {uses[kind]}:", ""
+    sentence, names, argument = f"To load the model in Python, where {uses[kind]}", "load_model", ""
     if study.card and study.card.get("needs_code"):
-        sentence, argument = f"{sentence[:-1]}, and `build` is what builds your network:", ", build"
-        if settings.model.builder and not has_unnamed_code(settings.model.builder):
-            sentence, argument = (
-                f"To load the model in Python, where {uses[kind]}:",
-                f", {_literal(plain(settings.model.builder))}",
-            )
+        builder = settings.problem.builder if settings.problem else settings.model.builder
+        if has_unnamed_code(builder):
+            sentence, argument = f"{sentence}, and `build` is what builds your network", ", build"
+        elif settings.problem:
+            names, argument = "load_model, load_study", ', load_study(".").repeat().problem.model'
+        else:
+            argument = f", {_literal(plain(builder))}"
     folders = study.environment.get("code_folders") if argument else None
     lines = ["import sys", f"sys.path += {_literal(folders)}"] if folders else []
-    return sentence, "\n".join(
-        [*lines, "from harness import load_model", f'model = load_model("."{argument})']
-    )
+    lines += [f"from harness import {names}", f'model = load_model("."{argument})']
+    return f"{sentence}:", "\n".join(lines)
 
 
 def _problem(study: Results, algorithm: str) -> list[str]:

@@ -13,6 +13,7 @@ from harness.common.deadline import Deadline
 from harness.data.encode.encoder import Encoder
 from harness.data.folds import at_most
 from harness.data.split import Split
+from harness.data.values.durations import DURATION_UNITS
 from harness.model.card import Scored, card_of
 from harness.model.importance import rises_in_error
 from harness.model.intervals import Spread
@@ -25,6 +26,7 @@ from harness.study.workers.processes import Failure, Task
 from harness.training.seeding import seeded
 
 ENOUGH_ROWS = 4000  # for a card; once there are so many, further folds are not examined
+_CONVERTED = {"%": "fraction"} | dict.fromkeys(DURATION_UNITS, "seconds")
 _MOST_ROWS = 20_000
 _IMPORT_SECONDS = 1  # of scikit-learn
 
@@ -55,7 +57,7 @@ def examine(
     with seeded(0, torch.device("cpu")):
         for trial, own_x, own_y in zip(trials, np.split(x, ends), np.split(y, ends), strict=True):
             predict = partial(
-                values_of, trial.network, heads=encoder.heads, loss=settings.loss.name
+                values_of, trial.network, heads=encoder.heads, loss=settings.loss.kind
             )
             values.append(predict(own_x))
             rises.append(len(own_x) * rises_in_error(predict, own_x, own_y, x, columns))
@@ -71,7 +73,11 @@ def examine(
     )
     baselines, is_hurried = _baselines(workshop, trials, deadline)
     spreads = [Spread.fit(*each[:2]) for each in scored.values() if isinstance(each, Numbers)]
-    return card_of(scored, baselines, importance), spreads, is_hurried
+    card = card_of(scored, baselines, importance)
+    for form in (target.form for target in encoder.targets):
+        if form.unit in _CONVERTED:
+            card["targets"][form.name]["unit"] = _CONVERTED[form.unit]
+    return card, spreads, is_hurried
 
 
 def _baselines(

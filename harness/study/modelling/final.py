@@ -68,7 +68,7 @@ def origin_of(study: Results, seeds: list[int]) -> dict[str, Any]:
         "settings": study.environment["identity"]["algorithm"][study.pick],
         "tuned": study.commonest_tuning(study.pick)[0],
         "seeds": seeds,
-        "loss": study.settings.loss.name,
+        "loss": study.settings.loss.kind,
         "dtype": study.settings.dtype,
         "builder": plain(model.builder),
         "builder_arguments": plain(model.arguments()) if model.builder else {},

@@ -5,6 +5,7 @@ from typing import Any
 from harness.common.errors import InputError
 from harness.common.user_code import locate
 from harness.data.tensors import are_tensors
+from harness.objective.autograd.probe import UnsuitedRowsError
 from harness.settings.study import Settings
 from harness.study.plans.base import Plan
 from harness.study.plans.problem import ProblemPlan
@@ -27,4 +28,10 @@ def plan_of(settings: Settings, source: Any = None) -> Plan:
         return ProblemPlan.of(settings)
     if are_tensors(source, settings.model.builder is not None):
         return TensorPlan.of(settings, source)
-    return TablePlan.of(settings, source)
+    if type(source).__name__ == "DataLoader":
+        raise InputError("a study makes its own batches: give the DataLoader's .dataset")
+    try:
+        return TablePlan.of(settings, source)
+    except UnsuitedRowsError as error:
+        hint = "the data was encoded as a table, whereas torch's tensors are taken as they are"
+        raise InputError(f"{error}; {hint}") from error

@@ -23,6 +23,10 @@ from harness.training.seeding import seeded
 
 # So few that another processor's rounding seldom shows in them.
 _DIGITS = {"float32": 4, "float64": 9}
+_FIXED_START = (
+    "The problem's model always has the same starting weights, so the repeats show only how the"
+    " time varies, and say nothing of other starts."
+)
 _FOR_DATA = (
     *("table", "target", "dataset", "task", "sample_weight", "model"),
     *("data", "split", "loss", "regularization", "epr"),
@@ -56,7 +60,9 @@ class ProblemPlan(Plan):
                 start = loss, trainer.error_of(trainer.network())
         sizes, network = (trainer.residuals, 0, 0), trainer.network().cpu()
         parts = settings, recipe, algorithms, network, (0, 1), sizes, "autograd"
-        return cls(*parts, [], trainer.problem, start)
+        second = ProblemTrainer(_repeat(settings, 1), recipe, device).network().cpu()
+        is_fixed = all(map(torch.equal, network.parameters(), second.parameters()))
+        return cls(*parts, [_FIXED_START] * is_fixed, trainer.problem, start)
 
     def repeat(self, number: int, folder: Path | None = None) -> ProblemRepeat:
         return _repeat(self.settings, number)
@@ -68,6 +74,7 @@ class ProblemPlan(Plan):
             "kind": "problem",
             "hash": sha256(repr([self.sizes[0], start]).encode()).hexdigest(),
             "task": "problem",
+            "notes": self.notes,
             "residuals": None if self.problem.loss else self.sizes[0],
         }
 

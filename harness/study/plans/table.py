@@ -19,7 +19,7 @@ from harness.study.measure.scoring import Scorer
 from harness.study.measure.trainer import starting_network
 from harness.study.networks import check_size, networks_for
 from harness.study.plans.base import Plan, recipe_of, seed_of
-from harness.study.plans.trial import TRIAL_ROWS, tried_objective
+from harness.study.plans.trial import TRIAL_ROWS, tried_objective, with_meaning
 from harness.study.resolving import contestants, with_table
 
 _CHUNK_BYTES = 2**25
@@ -59,8 +59,11 @@ class TablePlan(Plan):
             for encode in (encoder.inputs, encoder.outputs)
         )
         objective = tried_objective(network, recipe, x, y, Part.some(table.weights, rows))
+        if settings.loss.function is not None:
+            loss = with_meaning(recipe.loss, network, x, y, bool(encoder.heads))
+            settings = settings.changed(loss=loss.model_copy(update={"heads": settings.loss.heads}))
         if settings.model.builder is not None:
-            check_last_layer(network, x, encoder.heads, recipe.loss.name)
+            check_last_layer(network, x, encoder.heads, settings.loss.kind)
         sizes = len(split.training), len(split.selection), len(split.test)
         network = starting_network(recipe, seed_of(settings, 0), *widths)
         parts = settings, recipe, algorithms, network, widths, sizes, objective, notes

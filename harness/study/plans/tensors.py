@@ -12,7 +12,7 @@ from torch import nn
 from harness.common.errors import InputError
 from harness.data.split import Split, split_rows
 from harness.data.tensors import Tensors
-from harness.model.last_layer import check_last_layer
+from harness.model.last_layer import check_last_layer, ends_in_chances
 from harness.objective.autograd.probe import traits_of
 from harness.settings.loss import Regularization
 from harness.settings.study import Settings
@@ -20,7 +20,7 @@ from harness.study.measure.job import Part, RepeatData, Stored
 from harness.study.measure.scoring import TensorScorer
 from harness.study.measure.trainer import starting_network
 from harness.study.plans.base import Plan, recipe_of, seed_of
-from harness.study.plans.trial import TRIAL_ROWS, tried_objective
+from harness.study.plans.trial import TRIAL_ROWS, tried_objective, with_meaning
 from harness.study.resolving import contestants, with_loss
 
 
@@ -38,7 +38,8 @@ class TensorPlan(Plan):
             raise InputError("tensors that are no table need model=, a function that builds yours")
         if settings.model.ramps or settings.data != Settings.of({}).data or settings.target:
             raise InputError("tensors are taken as they are, so settings for columns do not apply")
-        tensors = Tensors.of(source, settings.task, settings.sample_weight)
+        has_own_loss = settings.loss.function is not None
+        tensors = Tensors.of(source, settings.task, settings.sample_weight, has_own_loss)
         settings = with_loss(_resolved(settings, tensors), tensors.task)
         algorithms = contestants(settings)
         recipe, widths = recipe_of(settings, algorithms, None), _widths(tensors)
@@ -58,6 +59,15 @@ class TensorPlan(Plan):
         objective = tried_objective(
             network(), recipe, trial_x, torch.tensor(y[:TRIAL_ROWS]), weights
         )
+        if settings.loss.function is not None:
+            loss = settings.loss
+            if scorer.class_axis is None:
+                trial_y = torch.tensor(y[:TRIAL_ROWS])
+                loss = with_meaning(loss, network(), trial_x, trial_y, scorer.classifies)
+            if scorer.classifies and ends_in_chances(network(), trial_x):
+                loss = loss.model_copy(update={"takes_logits": False})
+            settings = settings.changed(loss=loss)
+            scorer = replace(scorer, are_logits=loss.gives_logits)
         sizes = tuple(map(len, vars(_split(settings, tensors, 0)).values()))
         parts = settings, recipe, algorithms, network(), widths, sizes, objective
         return cls(*parts, [], replace(tensors, x=x, y=y), scorer)
