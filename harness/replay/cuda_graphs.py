@@ -17,6 +17,7 @@ from harness.replay.signature import Signature
 
 # A longer loop is captured once and launched for each turn, at the price of copying its slices.
 _MOST_UNROLLED = 4
+_NOT_ON_THE_GPU = "it uses a tensor that is not on the GPU"
 
 
 class CudaGraphs:
@@ -34,9 +35,9 @@ class CudaGraphs:
         call = partial(function, *arguments)
         with overhead(), _aside(self._device):
             with signature.unchanged():
-                changed = _changed_by(record(function, arguments))
+                used, changed = _outside_tensors(record(function, arguments))
             _warm_up(call, changed)
-            graphs = _Graphs(call, self._pool)
+            graphs = _Graphs(call, self._pool, used)
         self._first = self._first or graphs
         return graphs.replay
 
@@ -44,8 +45,11 @@ class CudaGraphs:
 class _Graphs:
     """One graph for the body of each long loop, and one for each stretch between them."""
 
-    def __init__(self, call: Callable[[], Tensor | None], pool: Any) -> None:
+    def __init__(
+        self, call: Callable[[], Tensor | None], pool: Any, used: Sequence[Tensor] = ()
+    ) -> None:
         self._pool = pool
+        self._used = used  # a graph has only their addresses, and would not keep them alive
         self._parts: list[tuple[torch.cuda.CUDAGraph, int]] = []
         try:
             with looping_by(self._loop):
@@ -114,18 +118,28 @@ def _stream_on(device: torch.device) -> torch.cuda.Stream:
     return torch.cuda.Stream(device)
 
 
-def _changed_by(recording: Recording) -> list[Tensor]:
-    """The outside tensors that a function writes to."""
-    written = []
+def _outside_tensors(recording: Recording) -> tuple[list[Tensor], list[Tensor]]:
+    """The tensors from outside that a function uses, and those of them that it writes to."""
+
+    def from_outside(tensors: list[Tensor]) -> list[Tensor]:
+        own = recording.created.keys() | recording.literals.keys()
+        return [tensor for tensor in tensors if storage_key(tensor) not in own]
+
+    used, written = [], []
     for call in recording.calls():
-        used = tensors_in([call.arguments, list(call.keywords.values()), call.results])
-        if not all(tensor.is_cuda for tensor in used):
-            raise NotReplayableError("it uses a tensor that is not on the GPU")
+        tensors = list(tensors_in([call.arguments, list(call.keywords.values()), call.results]))
+        # The CPU may work out constants by itself, as torch.func does for its offsets.
+        if len({tensor.is_cuda for tensor in tensors}) > 1:
+            raise NotReplayableError(_NOT_ON_THE_GPU)
         undeclared = [call.arguments[place] for place in UNDECLARED_WRITES.get(call.operation, ())]
+        used += tensors
         written += [*call.written, *tensors_in(undeclared)]
-    if recording.literals:
+    used = from_outside(used)
+    if not all(tensor.is_cuda for tensor in used):
+        raise NotReplayableError(_NOT_ON_THE_GPU)
+    if any(tensor.is_cuda for tensor in recording.literals.values()):
         raise NotReplayableError("it sends Python's numbers to the GPU as it runs")
-    return [tensor for tensor in written if storage_key(tensor) not in recording.created]
+    return used, from_outside(written)
 
 
 def _warm_up(call: Callable[[], object], changed: list[Tensor]) -> None:

@@ -45,7 +45,8 @@ class Branching(Residual):
 
 class AlwaysNoisy(Residual):
     def forward(self, x):
-        return super().forward(functional.dropout(x, 0.05, training=True))
+        # Drawn on the CPU, so that every device trains on the same noise.
+        return super().forward(functional.dropout(x.cpu(), 0.05, training=True).to(x.device))
 
 
 def with_layer(layer):
