@@ -80,9 +80,12 @@ def _report_across(given: list[Path], out: Path | None, figures: str | None) -> 
     if not studies:
         raise InputError(f"no study in {', '.join(map(str, given))} has results yet")
     suite = Suite(studies)
-    is_one_question = are_variants(suite)
-    document = (variants_document if is_one_question else suite_document)(suite, left_out)
-    files = suite_tables(suite, Variants(suite) if is_one_question else Rankings(suite))
+    comparison = Variants(suite) if are_variants(suite) else Rankings(suite)
+    if isinstance(comparison, Variants):
+        document = variants_document(suite, comparison, left_out)
+    else:
+        document = suite_document(suite, comparison, left_out)
+    files = suite_tables(suite, comparison)
     tables = {f"{TABLES}/{name}": text for name, text in files.items()}
     out = out or (given[0] if len(given) == 1 else new_folder("report"))
     _require_free(out, tables)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from harness.common.errors import InputError
-from harness.objective.autograd.derivatives import flat_gradient
+from harness.objective.autograd.derivatives import flat_gradient, joined_gradients
 from harness.objective.autograd.weights import flattened, is_formula, moves_of_formula, views_like
 from harness.objective.function.least_squares import LeastSquares
 from harness.objective.function.objective import as_residuals, loss_of, one_backward_pass
@@ -56,11 +56,7 @@ class ClosureObjective:
         loss, slopes = self._called(), [weight.grad for weight in self._weights]
         if loss is None or all(slope is None for slope in slopes):
             raise InputError("the closure must call backward() on the loss, and return it")
-        parts = [
-            torch.zeros_like(weight) if slope is None else slope.to_dense()
-            for weight, slope in zip(self._weights, slopes, strict=True)
-        ]
-        torch.cat([part.flatten() for part in parts], out=self.gradient)
+        joined_gradients(self._weights, slopes, out=self.gradient)
         return loss.item() if isinstance(loss, Tensor) else float(loss)
 
     def update_curvature(self) -> Tensor:

@@ -92,6 +92,11 @@ class Settings(Schema):
         """The settings as data for YAML."""
         return plain(self.model_dump(by_alias=True))
 
+    @property
+    def names_its_data(self) -> bool:
+        """Whether it names a table, a dataset or a problem, and so needs no data from Python."""
+        return bool(self.table or self.dataset or self.problem)
+
     def changed(self, **changes: Any) -> Self:
         """A copy with some top-level settings replaced."""
         return self.model_copy(update=changes)

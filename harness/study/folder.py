@@ -88,8 +88,9 @@ def _named_modules(plan: Plan) -> set[str]:
 
 def _other_libraries(plan: Plan) -> list[str]:
     """The installed packages that other people's optimizers, networks and losses come from."""
-    found = packages_distributions() if _named_modules(plan) else {}
-    return sorted(name for module in _named_modules(plan) for name in found.get(module, ()))
+    modules = _named_modules(plan)
+    found = packages_distributions() if modules else {}
+    return sorted(name for module in modules for name in found.get(module, ()))
 
 
 def _code_folders(plan: Plan) -> list[str]:

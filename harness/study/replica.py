@@ -26,7 +26,7 @@ class Replica:
     @working_folder_importable()
     def __init__(self, study: Results, number: int, data: Any) -> None:
         settings = study.settings
-        if data is None and not (settings.table or settings.dataset or settings.problem):
+        if data is None and not settings.names_its_data:
             raise InputError(
                 "this study's data came from Python, so give it again: repeat(0, data)"
             )

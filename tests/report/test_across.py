@@ -8,12 +8,14 @@ from scipy import stats
 from harness.cli.main import main
 from harness.report.formats.markdown import markdown
 from harness.report.pages.across import suite_document
+from harness.report.pages.rankings import Rankings
 from harness.report.statistics import friedman_p, mean_ranks, paired_tests
 from harness.report.suite import Suite
 
 
 def told(studies):
-    return markdown(suite_document(Suite(studies), {}))
+    suite = Suite(studies)
+    return markdown(suite_document(suite, Rankings(suite), {}))
 
 
 def test_the_decision_is_on_geometric_means_whatever_a_problems_scale(study_of):

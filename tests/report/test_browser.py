@@ -10,7 +10,8 @@ from playwright.sync_api import sync_playwright
 from harness.report.formats.webpage import webpage
 from harness.report.pages.across import suite_document
 from harness.report.pages.one_study import study_document
-from harness.report.pages.variants import variants_document
+from harness.report.pages.rankings import Rankings
+from harness.report.pages.variants import Variants, variants_document
 from harness.report.suite import Suite
 from support.studies import houses, quick
 
@@ -75,7 +76,7 @@ def test_a_study_needs_no_network_and_fits_every_screen(any_study, faults_of):
 @pytest.mark.parametrize("step", [1, 5], ids=["grid", "scatter"])
 def test_a_sweep_needs_no_network_and_fits_every_screen(grid, step, faults_of):
     suite = Suite(dict(list(grid.items())[::step]))
-    assert faults_of(webpage(suite_document(suite, {}))) == []
+    assert faults_of(webpage(suite_document(suite, Rankings(suite), {}))) == []
 
 
 def test_a_sweep_over_networks_fits_every_screen(study_of, faults_of):
@@ -83,7 +84,8 @@ def test_a_sweep_over_networks_fits_every_screen(study_of, faults_of):
         f"model.hidden={n},model.activation=leaky_relu": study_of(data="same", parameters=n)
         for n in (4, 8, 16)
     }
-    assert faults_of(webpage(variants_document(Suite(studies), {}))) == []
+    suite = Suite(studies)
+    assert faults_of(webpage(variants_document(suite, Variants(suite), {}))) == []
 
 
 def test_printing_shows_what_is_folded(study_of, browser):

@@ -45,10 +45,15 @@ def flat_gradient(
     out: Tensor | None = None,
 ) -> Tensor:
     """The derivative of `sum(slope * outputs)` as one vector."""
+    return joined_gradients(weights, gradients(outputs, slope, weights, keep_graph), out)
+
+
+def joined_gradients(
+    weights: Sequence[Tensor], slopes: Sequence[Tensor | None], out: Tensor | None
+) -> Tensor:
+    """As one dense vector, with zeros for the weights that have none."""
     parts = [
         torch.zeros_like(weight) if part is None else part.to_dense() if part.is_sparse else part
-        for weight, part in zip(
-            weights, gradients(outputs, slope, weights, keep_graph), strict=True
-        )
+        for weight, part in zip(weights, slopes, strict=True)
     ]
     return torch.cat([part.flatten() for part in parts], out=out)

@@ -41,7 +41,6 @@ _METADATA = {
     "pdf": {"Creator": SIGNATURE, "CreationDate": None},
     "png": {"Software": SIGNATURE},
 }
-FORMATS = tuple(_METADATA)
 _LOG_FROM = 12  # the ratio of largest to smallest from which a linear axis hides the small
 _EXTREME = 1e100  # values beyond it would overflow with the margin
 _MOST_LETTERS, _LEGEND_LETTERS = 16, 54

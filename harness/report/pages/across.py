@@ -49,7 +49,7 @@ _METHOD = (
 )
 
 
-def suite_document(suite: Suite, left_out: Mapping[str, str]) -> Document:
+def suite_document(suite: Suite, rankings: Rankings, left_out: Mapping[str, str]) -> Document:
     """`left_out` holds the cause for each study that could not be read."""
     palette, verdict, sizes = palette_of(suite.algorithms), suite.verdict, SizeMap(suite)
     warnings = [f"{name} is left out: {cause}." for name, cause in left_out.items()]
@@ -63,7 +63,6 @@ def suite_document(suite: Suite, left_out: Mapping[str, str]) -> Document:
             "Which algorithm at which size", subtitle, answer + sizes.answer(), sections, palette
         )
 
-    rankings = Rankings(suite)
     answer.append(Columns([_pick(suite, rankings), _wins(suite)], is_card=True))
     sections = [_winners(suite), *ranking_sections(rankings, palette)]
     sections += [*_profiles(suite, palette), *sizes.sections(palette), studies_section(suite)]

@@ -37,8 +37,7 @@ def training_sections(study: Results) -> list[Section]:
     text = "Run in the study's folder, this trains as a typical repeat did"
     is_exact = is_of_this_release(study.environment) and run["stop_reason"] not in _BY_THE_CLOCK
     text += f", and prints its error of {format_number(run['epr'], 4)}." if is_exact else "."
-    settings = study.settings
-    if not (settings.table or settings.dataset or settings.problem):
+    if not study.settings.names_its_data:
         text += " `data` stands for what you gave to `compare`: the table, or the pair `(x, y)`."
     if kind_of(study.environment) == "table":
         text += (

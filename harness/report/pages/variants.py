@@ -82,9 +82,9 @@ class Variants:
         return Grid(head, rows, [self.best])
 
 
-def variants_document(suite: Suite, left_out: Mapping[str, str]) -> Document:
+def variants_document(suite: Suite, variants: Variants, left_out: Mapping[str, str]) -> Document:
     """`left_out` holds the cause for each study that could not be read."""
-    variants, palette = Variants(suite), palette_of(suite.algorithms)
+    palette = palette_of(suite.algorithms)
     best = variants.studies[variants.best]
     networks = {
         str(study.settings.plain()[key])

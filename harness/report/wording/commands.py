@@ -23,9 +23,7 @@ def has_unnamed_code(settings: object) -> bool:
 
 def needs_python(study: Results) -> bool:
     """Whether a study has data or code that no command could find again."""
-    settings = study.settings
-    has_data = any((settings.table, settings.dataset, settings.problem))
-    return not has_data or has_unnamed_code(settings.plain())
+    return not study.settings.names_its_data or has_unnamed_code(study.settings.plain())
 
 
 @dataclass(frozen=True)

@@ -25,8 +25,7 @@ def training_script(study: Results, run: Any) -> str:
         return ""
     function = "minimize" if kind == "problem" else "train"
     imports, lines, algorithm, own = _algorithm(study, run["algorithm"], run["tuned"])
-    has_data = settings.table or settings.dataset or settings.problem
-    data = "" if has_data else ", data"
+    data = "" if settings.names_its_data else ", data"
     arguments = _problem(study, algorithm) if kind == "problem" else _rows(study, algorithm)
     arguments += _keywords(own | ({"tf32": True} if settings.tf32 else {}))
     if "eager" in run["hardware"].split(", "):
